@@ -1,0 +1,1 @@
+"""Recognise a person from a finger ECG, offline."""

@@ -1,0 +1,37 @@
+"""Access to the public recordings, which are not part of the repository."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public recordings are not in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared, tmp_path_factory):
+    """The folder that the protocols' paths are relative to. The large training-only set is left out."""
+    folder = tmp_path_factory.mktemp("data")
+    for name in ("heartprint", "ecg-id", "ludb", "nstdb"):
+        with tarfile.open(shared / "data" / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test may touch the stores or remembered sensors of whoever runs it."""
+    for variable in ("XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "home" / variable.lower()))
+    monkeypatch.setenv("EDGE_AUTH_STORE", str(tmp_path / "home" / "store"))

@@ -1,0 +1,1 @@
+"""Data sets, networks, losses, int8 export, evaluation and reports."""
