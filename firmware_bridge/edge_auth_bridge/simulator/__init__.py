@@ -1,0 +1,1 @@
+"""Simulated people, and sensors on pseudo-terminals."""
