@@ -1,0 +1,1 @@
+"""Who may come in, and when: badges, PINs, schedules, expiry and suspension."""

@@ -1,0 +1,1 @@
+"""The bounded, tamper-evident record of what happened."""

@@ -1,0 +1,1 @@
+"""One adapter for each piece of hardware at the door."""

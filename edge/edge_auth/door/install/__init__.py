@@ -1,0 +1,1 @@
+"""Checking a door file against this computer, and installing the service."""

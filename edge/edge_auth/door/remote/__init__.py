@@ -1,0 +1,1 @@
+"""Links to other systems: an MQTT broker, an access panel."""
