@@ -1,12 +1,42 @@
 """Tell a file's format from its content and read one channel of it."""
 
+import math
+import stat
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
+from edge_auth_bridge.files.contents import Contents, Options
+from edge_auth_bridge.files.formats import (
+    apple,
+    biosppy,
+    capture,
+    delimited,
+    edf,
+    heartprint,
+    kardia,
+    monitor,
+    opensignals,
+    own,
+    wfdb,
+)
 from edge_auth_bridge.recording import Recording
+
+# The first that knows the file reads it: the binary formats, then text with a header of its own, then bare numbers.
+FORMATS: tuple[Callable[[Contents, Options], Recording | None], ...] = (
+    wfdb.read,
+    edf.read,
+    kardia.read,
+    capture.read,
+    own.read,
+    opensignals.read,
+    biosppy.read,
+    apple.read,
+    monitor.read,
+    heartprint.read,
+)
 
 
 def read_recording(
@@ -16,24 +46,38 @@ def read_recording(
     channel: int | str | None = None,
     sensor: str | None = None,
 ) -> Recording:
-    path = Path(path)
+    """Read one channel of a file, or raise FileError with the cause and the next step.
+
+    `rate_hz` is for a file that holds no rate. `channel` is a name, or a number from 1 (from 0 in WFDB).
+    `sensor` names the protocol of a saved stream.
+    """
+    if rate_hz is not None and not 0 < rate_hz < math.inf:
+        raise FileError(f"The sample rate must be a positive number of hertz, not {rate_hz}.")
+    options = Options(rate_hz, channel, sensor)
     try:
-        if path.suffix in (".hea", ".dat", ".mat"):
-            return _read_wfdb(path.with_suffix(".hea").absolute(), rate_hz, channel)
-        values = np.array(path.read_text().split(), dtype=np.float64)
-    except (OSError, ValueError) as error:
+        contents = _load(Path(path))
+        for read in FORMATS:
+            if (recording := read(contents, options)) is not None:
+                return recording
+        return delimited.read(contents, options)
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
+    except FileError as error:
         raise FileError(f"Cannot read {path}: {error}") from error
-    if len(values) == 7500 and not (values[3747:] % 1).any() and (values[:3747] % 1).any():
-        return Recording(values[:3747], rate_hz or 250.0)
-    if rate_hz is None:
-        raise FileError(f"{path} does not say its sample rate. Give it with --rate HZ.")
-    return Recording(values, rate_hz)
 
 
-def _read_wfdb(header: Path, rate_hz: float | None, channel: int | str | None) -> Recording:
-    import wfdb
-
-    if isinstance(channel, str) and not channel.isdigit():
-        channel = [signal.name.lower() for signal in wfdb.read_header(header).signals].index(channel.lower())
-    record = wfdb.read_record(header, layout="expanded", channels=[int(channel or 0)])
-    return Recording(record.signals.values[0], rate_hz or float(record.metadata.fs))
+def _load(path: Path) -> Contents:
+    # WFDB's own tools name a record without a suffix.
+    if not path.exists() and (header := Path(f"{path}.hea")).exists():
+        path = header
+    status = path.stat()
+    if stat.S_ISCHR(status.st_mode):
+        raise FileError("it is a device, not a file. For a sensor, use --port.")
+    limits.check_bytes(status.st_size)
+    with path.open("rb") as file:
+        # A pipe has no size until it has been read.
+        data = file.read((status.st_size or limits.MAX_BYTES) + 1)
+    limits.check_bytes(len(data))
+    if not data:
+        raise FileError("it is empty. Record or export it again.")
+    return Contents(path, data)

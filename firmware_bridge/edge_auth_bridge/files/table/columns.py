@@ -1,0 +1,112 @@
+"""Tell a table's signal from its clocks, counters and flags, and make a recording of it."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files.channels import choose_channel
+from edge_auth_bridge.files.contents import Options
+from edge_auth_bridge.files.table.clock import place_counted, place_timed, rough_period
+from edge_auth_bridge.files.table.rows import Column, Table
+from edge_auth_bridge.recording import Floats, Recording
+
+_TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
+_TIME_UNITS = {
+    1.0: r"s|sec|secs|seconds",
+    1e-3: r"ms|msec|millis|milliseconds",
+    1e-6: r"[uμ]s|usec|micros|microseconds",
+    1e-9: r"ns|nanos|nanoseconds",
+}
+# The units are a factor of 1000 apart, so exactly one of them puts an unnamed clock in this range.
+_PLAUSIBLE_HZ = (5, 5000)
+_MIN_CLOCK_ROWS = 10
+
+
+def read_table(table: Table, options: Options, stated_hz: float | None = None) -> Recording:
+    """`stated_hz` is the rate in the file's header; a time column knows better."""
+    signal = find_signal(table, options.channel)
+    clock = find_clock(table)
+    if clock is None:
+        rate_hz = options.settle_rate(stated_hz)
+        return Recording(table.read([signal])[1][0], rate_hz)
+
+    _, (values, stamps) = table.read([signal, clock])
+    unit_s = _named_unit_s(clock)
+    if unit_s is None and _is_counter(clock):
+        return Recording(place_counted(values, stamps), options.settle_rate(stated_hz))
+    recording = place_timed(values, stamps * (unit_s or _likely_unit_s(clock, options, stated_hz)))
+    return Recording(recording.samples, options.settle_rate(recording.rate_hz))
+
+
+def find_signal(table: Table, channel: int | str | None) -> Column:
+    signals = [column for column in table.columns if not (_is_clock(column) or _is_named_time(column))]
+    moving = [index for index, column in enumerate(signals) if not _is_flag(column)]
+    default = moving[0] if len(moving) == 1 else None
+    return signals[choose_channel([column.name for column in signals], channel, default=default)]
+
+
+def find_clock(table: Table) -> Column | None:
+    """The steadiest clock, which is the sensor's own where a phone's stands beside it. Any time beats a counter."""
+    clocks = [column for column in table.columns if _is_clock(column) or (_is_named_time(column) and _falls(column))]
+    return min(clocks, key=lambda column: (_is_mere_counter(column), _unsteadiness(column)), default=None)
+
+
+def _steps(column: Column) -> Floats:
+    return np.diff(column.values[~np.isnan(column.values)])
+
+
+def _words(name: str) -> Sequence[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
+
+
+def _named_unit_s(column: Column) -> float | None:
+    if column.is_time_of_day:
+        return 1.0
+    words = _words(column.name)
+    return next((unit_s for unit_s, names in _TIME_UNITS.items() if any(re.fullmatch(names, w) for w in words)), None)
+
+
+def _is_named_time(column: Column) -> bool:
+    return column.is_time_of_day or bool(_TIME_NAME.search(column.name))
+
+
+def _is_counter(column: Column) -> bool:
+    steps = _steps(column)
+    return len(steps) >= _MIN_CLOCK_ROWS and bool(np.mean(steps == 1) > 0.9 and np.mean(steps == 2) < 0.01)
+
+
+def _is_mere_counter(column: Column) -> bool:
+    return _is_counter(column) and _named_unit_s(column) is None
+
+
+def _is_clock(column: Column) -> bool:
+    """No signal keeps rising. One that rests, jumps a few times and rests again is no clock either."""
+    steps = _steps(column)
+    enough_ticks = np.sum(steps > 0) >= (2 if _is_named_time(column) else _MIN_CLOCK_ROWS)
+    return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None)
+
+
+def _falls(column: Column) -> bool:
+    return bool(np.any(_steps(column) < 0))
+
+
+def _is_flag(column: Column) -> bool:
+    return len(np.unique(column.values[~np.isnan(column.values)])) <= 2
+
+
+def _unsteadiness(column: Column) -> float:
+    steps = _steps(column)
+    period = rough_period(steps)
+    return float(np.median(np.abs(steps / period - 1))) if period else np.inf
+
+
+def _likely_unit_s(clock: Column, options: Options, stated_hz: float | None) -> float:
+    period = rough_period(_steps(clock))
+    if period is None:
+        raise FileError("its time column does not count upward. Sort the rows by time, oldest first.")
+    for unit_s in _TIME_UNITS:
+        if _PLAUSIBLE_HZ[0] <= 1 / (period * unit_s) < _PLAUSIBLE_HZ[1]:
+            return unit_s
+    return 1 / (period * options.settle_rate(stated_hz))

@@ -1,0 +1,172 @@
+"""Cut text into a header and rows of numbers, a block at a time, so that a long file needs little memory."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import mode
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
+from edge_auth_bridge.files.table import layout, numbers
+from edge_auth_bridge.recording import Floats
+
+_BLOCK_CHARS = 500_000
+_MAX_HEADER_LINES = 1000
+_MAX_COLUMNS = 100
+_MAX_UNREADABLE_SHARE = 0.05
+_BLANK = ' \t,;|"\0'
+_LEAD_OFF = ("!", "nan")
+_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column of numbers or times. `values` holds the first block of a long table, or all of a short one."""
+
+    position: int
+    name: str
+    is_time_of_day: bool
+    values: Floats
+    parse: numbers.Parser
+
+
+class Table:
+    """The numeric columns of a text. `names` serves where the header is not a row of the table."""
+
+    def __init__(self, text: str, *, names: Sequence[str] | None = None, separator: str | None = None) -> None:
+        sample = [line for line in layout.sample_lines(text) if not line.startswith("#")]
+        self._text = text
+        self._separator = separator or layout.find_separator(text, sample)
+        self._quoted = sum('"' in line for line in sample) > len(sample) / 20
+
+        sample_rows = self._split(sample)
+        self._width = mode(map(len, sample_rows)) if sample_rows else 0
+        if self._width > _MAX_COLUMNS:
+            raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
+        self._times = self._positions_of(numbers.is_time_of_day, sample_rows)
+        self._numbers = self._positions_of(_is_sample, sample_rows)
+
+        self._start, self._end = self._find_rows()
+        self.preamble = text[: self._start]
+        names = names or self._find_names()
+        self._width = max(self._width, len(names))
+
+        self._first_lines, rows = next(self._blocks())
+        self._first_rows = rows
+        self.columns = [self._column(position, names, rows) for position in sorted({*self._times, *self._numbers})]
+
+    def read(self, columns: Sequence[Column]) -> tuple[NDArray[np.int64], list[Floats]]:
+        """The index of each row's line in the text, and the whole of the given columns."""
+        lines = [self._first_lines]
+        values = [[column.values] for column in columns]
+        for column in columns:
+            _check_readable(self._first_rows, self._first_lines, column.position, column.values)
+        for block_lines, rows in self._blocks(skip=1):
+            lines.append(block_lines)
+            limits.check_samples(sum(map(len, lines)))
+            for column, blocks in zip(columns, values, strict=True):
+                blocks.append(column.parse([row[column.position] for row in rows]))
+        return np.concatenate(lines), [np.concatenate(blocks) for blocks in values]
+
+    def _split(self, lines: Sequence[str]) -> list[list[str]]:
+        quoting = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
+        try:
+            rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, quoting=quoting))
+        except csv.Error:
+            rows = []
+        if len(rows) != len(lines):
+            raise FileError("a cell runs over several lines or is far too long. Save it as CSV, one sample a row.")
+        return rows
+
+    def _positions_of(self, is_kind: Callable[[str], bool], rows: Sequence[Sequence[str]]) -> list[int]:
+        return [
+            position
+            for position in range(self._width)
+            if sum(is_kind(row[position]) for row in rows if position < len(row)) > len(rows) / 2
+        ]
+
+    def _is_row(self, line: str) -> bool:
+        if line.strip(_BLANK).lower() in _LEAD_OFF:
+            return True
+        cells = self._split([line])[0] + [""] * self._width
+        return (
+            bool(self._numbers)
+            and all(_is_sample(cells[position]) for position in self._numbers)
+            and all(numbers.is_time_of_day(cells[position]) for position in self._times)
+        )
+
+    def _find_rows(self) -> tuple[int, int]:
+        """Where in the text the first row starts and the last one ends; titles and footers lie outside."""
+        lines = islice(re.finditer(r"[^\n]+", self._text), _MAX_HEADER_LINES)
+        start = next((line.start() for line in lines if self._is_row(line[0])), None)
+        if start is None:
+            raise FileError("it holds no column of numbers. Export the recording as CSV, with one sample a row.")
+        self._numbers = self._numbers or [0]
+        end = len(self._text)
+        for _ in range(_MAX_HEADER_LINES):
+            line_start = self._text.rfind("\n", 0, end) + 1
+            if self._is_row(self._text[line_start:end]):
+                break
+            end = line_start - 1
+        return start, end
+
+    def _find_names(self) -> list[str]:
+        """The last row of words above the numbers, with the units where they have a row of their own."""
+        units: list[str] = []
+        for line in reversed(self.preamble.split("\n")):
+            cells = [cell.strip(" '\"") for cell in self._split([line.lstrip("#% ").rstrip(" ")])[0]]
+            spaces_in_names = self._separator == " " and len(cells) > self._width
+            if len(cells) <= self._numbers[-1] or spaces_in_names or not any(cells):
+                continue
+            if any(numbers.is_number(cells[position]) for position in self._numbers):
+                continue
+            if units or not all(_UNIT.fullmatch(cell) for cell in cells):
+                units += [""] * len(cells)
+                return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
+            units = cells
+        return units
+
+    def _column(self, position: int, names: Sequence[str], rows: Sequence[Sequence[str]]) -> Column:
+        cells = [row[position] for row in rows]
+        is_time = position in self._times
+        parse = numbers.parse_times_of_day if is_time else numbers.number_parser(cells)
+        return Column(position, names[position] if position < len(names) else "", is_time, parse(cells), parse)
+
+    def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[list[str]]]]:
+        """Rows of equal width with their line indices. Blank lines and comments are no rows."""
+        start, line_index = self._start, self._text.count("\n", 0, self._start)
+        while start < self._end:
+            end = self._text.find("\n", start + _BLOCK_CHARS, self._end) % (self._end + 1)
+            lines = self._text[start:end].split("\n")
+            if (skip := skip - 1) < 0:
+                kept = [index for index, line in enumerate(lines) if line.strip(_BLANK) and line[:2] != "# "]
+                rows = self._split([lines[index] for index in kept])
+                if set(map(len, rows)) != {self._width}:
+                    rows = [self._to_width(row) for row in rows]
+                yield line_index + np.array(kept, dtype=np.int64), rows
+            start, line_index = end + 1, line_index + len(lines)
+
+    def _to_width(self, row: list[str]) -> list[str]:
+        # Numbers beyond the last column mean that a line end was lost, and then no cell is to be trusted.
+        if len(row) > self._width and any(map(numbers.is_number, row[self._width :])):
+            return ["0?"] * self._width
+        return row + [""] * (self._width - len(row))
+
+
+def _is_sample(cell: str) -> bool:
+    return numbers.is_number(cell) or cell.strip().lower() in _LEAD_OFF
+
+
+def _check_readable(rows: Sequence[Sequence[str]], lines: NDArray[np.int64], position: int, values: Floats) -> None:
+    """A few garbled cells are lost samples. Many mean a way of writing numbers that is not understood."""
+    garbled = [index for index in np.flatnonzero(np.isnan(values)) if re.search(r"\d", rows[index][position])]
+    if len(garbled) > _MAX_UNREADABLE_SHARE * len(rows):
+        raise FileError(
+            f"column {position + 1} is not a plain number in line {lines[garbled[0]] + 1} and {len(garbled) - 1} more. "
+            "Save it with numbers such as -12.5, without units or brackets."
+        )
