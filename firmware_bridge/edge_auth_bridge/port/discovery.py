@@ -1,0 +1,41 @@
+"""The ports that might have a sensor on them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_auth_bridge.errors import SensorError
+
+# These names stay the same when a replugged board comes back under another number.
+_STABLE_NAMES = Path("/dev/serial/by-id")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: str
+    label: str
+
+
+def find_ports() -> list[Candidate]:
+    """USB and Bluetooth serial ports. Built-in ones exist with or without a sensor, so they must be named."""
+    from serial.tools.list_ports import comports
+
+    stable = {str(link.resolve()): str(link) for link in _STABLE_NAMES.glob("*")}
+    return [
+        Candidate(stable.get(port.device, port.device), port.product or port.name)
+        for port in sorted(comports())
+        if port.vid is not None or port.name.startswith("rfcomm")
+    ]
+
+
+def only_port() -> str:
+    """Several ports are listed and not tried, because opening one resets whatever Arduino is on it."""
+    candidates = find_ports()
+    if not candidates:
+        raise SensorError(
+            "No sensor is plugged in. Plug one in, or give --port or --file. If it is plugged in, try another "
+            "cable; and brltty takes away boards with a CH340 chip: sudo apt remove brltty"
+        )
+    if len(candidates) > 1:
+        choices = "".join(f"\n  --port {candidate.path}  ({candidate.label})" for candidate in candidates)
+        raise SensorError(f"Several serial devices are plugged in. Choose the sensor:{choices}")
+    return candidates[0].path

@@ -1,0 +1,171 @@
+"""Text, one reading a line: `512`, `!` for lead-off, `millis,value`, several columns, or labels as in `ecg:512`."""
+
+import re
+
+import numpy as np
+
+from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
+from edge_auth_bridge.protocols.timing import GAP_STEPS, LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, Grid, usual_step
+from edge_auth_bridge.recording import Floats
+
+_LONGEST_LINE = 160
+# So many lines in a row must look alike before they are taken for the sensor's format.
+_LINES_TO_LEARN = 64
+_STAMP_UNITS_PER_S = (1, 1e3, 1e6)
+
+_NUMBER = rb"(?<![\w.])[-+]?\d{1,19}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,2})?"
+_FORMAT = re.compile(rb"(?:[A-Za-z][\w ]{0,15}[:=] ?|[A-Za-z]{1,16} )?#(?:[,;\t ]+(?:[A-Za-z]\w{0,15}[:=] ?)?#)*[,;]?")
+_LEAD_OFF = re.compile(rb"(?:[\d.]+[,;\t ]+)?(?:!|nan)[,;]?|[ -~]*lead[ -~]*off[ -~]*", re.IGNORECASE)
+_MESSAGE = re.compile(rb"|[ -~\t]*[A-Za-z]{2}[ -~\t]*")
+_NO_LINE = re.compile(rb"(?!)")
+
+# A reading, or None without one, and its distance from the one before: in bytes, or in steps of the time stamps.
+_Row = tuple[tuple[float, ...] | None, float]
+
+
+class LineDecoder(Decoder):
+    """Learns the format from the stream, so that a board may open with a banner or with nothing but lead-off marks."""
+
+    # The last value of the first column, where that column counts time.
+    _stamp: float | None
+
+    def __init__(self) -> None:
+        # The first line may have lost its beginning.
+        self._tail = b"\0"
+        self._tail_bytes = 0
+        self._stride = 0
+        # Lines of one shape that is not the known format, held until they prove to be a format or to be damage.
+        self._odd_shape = b""
+        self._odd_lines: list[tuple[bytes, int]] = []
+        self._rows: list[_Row] = []
+        self._blocks: list[Block] = []
+        self._adopt(b"#")
+
+    def feed(self, data: bytes) -> Block:
+        *lines, tail = data.split(b"\n")
+        for line in lines:
+            self._take(self._tail + line, self._tail_bytes + len(line) + 1)
+            self._tail, self._tail_bytes = b"", 0
+        self._tail = (self._tail + tail)[: _LONGEST_LINE + 1]
+        self._tail_bytes += len(tail)
+        self._close_block()
+        blocks, self._blocks = self._blocks, []
+        return stack(blocks)
+
+    def _take(self, line: bytes, size: int) -> None:
+        line = line.strip() if len(line) <= _LONGEST_LINE else b"\0"
+        reading = self._pattern.fullmatch(line)
+        if not (reading or line == b"!" or _LEAD_OFF.fullmatch(line)):
+            self._take_odd(line, size)
+            return
+        self.good_bytes += size
+        if self._odd_lines:
+            self._give_up_odd_lines()
+        if reading:
+            self._add_reading(tuple(map(float, reading.groups())), size)
+        else:
+            self._add_blank(size)
+
+    def _take_odd(self, line: bytes, size: int) -> None:
+        shape = re.sub(rb"[ \t]+", b" ", re.sub(_NUMBER, b"#", line.replace(b"#", b"?")))
+        if shape != self._odd_shape:
+            self._give_up_odd_lines()
+        self.good_bytes += size if self._odd_lines else 0
+        self._odd_shape = shape
+        self._odd_lines.append((line, size))
+        if not _FORMAT.fullmatch(shape):
+            self._give_up_odd_lines()
+        elif len(self._odd_lines) == _LINES_TO_LEARN:
+            self._learn()
+
+    def _give_up_odd_lines(self) -> None:
+        """A message from the sketch takes up time on the link only; anything else was a reading."""
+        for line, size in self._odd_lines:
+            if _MESSAGE.fullmatch(line):
+                self._stride += size
+            else:
+                self._add_blank(size)
+        self._odd_lines = []
+
+    def _learn(self) -> None:
+        self._close_block()
+        self._adopt(self._odd_shape)
+        lines, self._odd_lines = self._odd_lines, []
+        readings = [tuple(map(float, re.findall(_NUMBER, line))) for line, _ in lines]
+        steps = np.diff([numbers[0] for numbers in readings])
+        if self._channels > 1 and (steps >= 0).all() and steps.any():
+            self._channels -= 1
+            # Stamps too coarse to tell neighbours apart are no clock.
+            self._stamp_step = usual_step(steps) if steps.all() else 0
+            self._stamp = readings[0][0] - self._stamp_step
+            # Steps of exactly one may as well be a counter, which says nothing about the rate.
+            if self._stamp_step and (steps != 1).any():
+                self.stamped_rates_hz = tuple(unit / self._stamp_step for unit in _STAMP_UNITS_PER_S)
+        for numbers, (_, size) in zip(readings, lines, strict=True):
+            self._add_reading(numbers, size)
+
+    def _adopt(self, shape: bytes) -> None:
+        self._pattern = _pattern_for(shape)
+        self._channels = shape.count(b"#")
+        self._stamp = None
+        self._stamp_step = 0.0
+        self.stamped_rates_hz = ()
+        self._grid = Grid()
+        self._blanks = 0
+
+    def _close_block(self) -> None:
+        blank = (np.nan,) * self._channels
+        rows = np.array([values or blank for values, _ in self._rows], np.float64).reshape(-1, self._channels)
+        steps = np.array([step for _, step in self._rows], np.float64)
+        self._rows = []
+        self._blocks.append(Block(self._grid.feed(steps, rows)) if self._stamp_step else Block(rows, steps))
+
+    def _add_reading(self, numbers: tuple[float, ...], size: int) -> None:
+        if self._stamp is None:
+            self._add(numbers, size)
+            return
+        elapsed, self._stamp = numbers[0] - self._stamp, numbers[0]
+        if elapsed < 0:
+            # The board was reset, or the first column was no time after all: learn the format again.
+            self._pattern = _NO_LINE
+            self._add_blank(size)
+        elif not self._stamp_step:
+            self._add(numbers[1:], size)
+        elif elapsed:
+            steps = min(max(elapsed / self._stamp_step - self._blanks, 1e-3), LONGEST_GAP_SAMPLES)
+            self._blanks = 0
+            self._rows += [(numbers[1:], steps)] if steps < GAP_STEPS else [(None, steps / 2), (numbers[1:], steps / 2)]
+
+    def _add_blank(self, size: int) -> None:
+        if self._stamp_step:
+            self._blanks += 1
+            self._rows.append((None, 1))
+        else:
+            self._add(None, size)
+
+    def _add(self, values: tuple[float, ...] | None, size: int) -> None:
+        self._rows.append((values, min(self._stride, LONGEST_GAP_SAMPLES)))
+        self._stride = size
+
+
+def _pattern_for(shape: bytes) -> re.Pattern[bytes]:
+    literals = (rb"[ \t]+".join(map(re.escape, part.split(b" "))) for part in shape.split(b"#"))
+    return re.compile((b"(" + _NUMBER + b")").join(literals))
+
+
+def _texts(levels: Floats) -> list[bytes]:
+    counts = to_counts(levels, 0, 1023).tolist()
+    return [b"!" if off else b"%d" % count for count, off in zip(counts, np.isnan(levels).tolist(), strict=True)]
+
+
+def _encode(levels: Floats, first: int, rate_hz: float) -> bytes:
+    return b"".join(text + b"\r\n" for text in _texts(levels))
+
+
+def _encode_with_millis(levels: Floats, first: int, rate_hz: float) -> bytes:
+    return b"".join(b"%d,%s\r\n" % (1000 * index / rate_hz, text) for index, text in enumerate(_texts(levels), first))
+
+
+LINES = Protocol("lines", (115200, SPARKFUN_BAUD), (LineDecoder,), _encode, 250, is_text=True)
+SPARKFUN = Protocol("sparkfun", (SPARKFUN_BAUD,), (LineDecoder,), _encode, 192, is_text=True)
+MILLIS = Protocol("millis", (115200,), (LineDecoder,), _encode_with_millis, 500, is_text=True)
