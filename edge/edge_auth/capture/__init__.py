@@ -1,0 +1,1 @@
+"""The steps of an enrolment and of an attempt, free of I/O."""

@@ -1,0 +1,1 @@
+"""Keys, polar bits and Hamming distances."""

@@ -1,0 +1,1 @@
+"""The int8 network and the bundle that it ships in."""

@@ -1,0 +1,1 @@
+"""From timed samples to beats and a verdict on their quality."""

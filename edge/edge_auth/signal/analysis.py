@@ -1,0 +1,95 @@
+"""One call from a recording to its beats, its mean beat and the gate's verdict."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge_auth.errors import UsageError
+from edge_auth.signal import contact, quality
+from edge_auth.signal.average import MeanBeat, mean_beat
+from edge_auth.signal.beats import Indices, find_beats, usual_interval
+from edge_auth.signal.filters import RATE_HZ, band_pass
+from edge_auth.signal.quality import Problem
+from edge_auth_bridge.recording import Floats, Recording
+
+LOWEST_RATE_HZ = 100
+HIGHEST_RATE_HZ = 20_000
+
+_RATE_TOLERANCE = 0.98  # a 100 Hz sensor may measure a little under
+_AUDIBLE_HUM = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    problem: Problem | None
+    contact_share: float
+    trace: Floats  # band-passed, at 200 Hz
+    beats: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # indices into the trace
+    mean_beat: MeanBeat | None = None  # present when there is no problem
+    heart_rate_bpm: float | None = None
+    clean_s: float = 0.0
+    hum_hz: int | None = None
+    hum_ratio: float = 0.0  # RMS of the hum over that of the trace
+    clipped_share: float = 0.0
+
+
+def check_rate(rate_hz: float) -> None:
+    if not rate_hz >= LOWEST_RATE_HZ * _RATE_TOLERANCE:
+        raise UsageError(
+            f"The sample rate of {rate_hz:g} Hz is too low to show the shape of a heartbeat. "
+            f"Record at {LOWEST_RATE_HZ} Hz or more, or correct --rate."
+        )
+    if rate_hz > HIGHEST_RATE_HZ:
+        raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {HIGHEST_RATE_HZ} Hz. Check --rate.")
+
+
+def analyse(recording: Recording) -> Analysis:
+    """A poor signal is reported in `problem`, never raised."""
+    check_rate(recording.rate_hz)
+    gaps = contact.find_gaps(recording)
+    contact_share = 1 - np.count_nonzero(gaps) / max(1, len(gaps))
+    contact_s = contact_share * recording.seconds
+    if contact_s < 0.5:
+        blank = np.zeros(round(recording.seconds * RATE_HZ))
+        return Analysis(_why_so_little(recording, contact_share), contact_share, blank)
+
+    samples = contact.fill_gaps(recording.samples, gaps)
+    filtered = band_pass(samples, recording.rate_hz)
+    trace = filtered.trace
+    usable = contact.usable_samples(gaps, recording.rate_hz, len(trace))
+    qrs_energy = filtered.qrs_energy * usable
+    beats = find_beats(qrs_energy)
+    hum_hz = max(filtered.hum_rms, key=filtered.hum_rms.__getitem__)
+    hum_ratio = filtered.hum_rms[hum_hz] / (float(trace @ trace / len(trace)) ** 0.5 + 1e-300)
+    clipped_share = contact.clipped_share(samples)
+
+    problem: Problem | None = Problem.NOISE
+    heart_rate_bpm, clean_s = None, 0.0
+    beat = None
+    if contact_s < quality.MIN_SECONDS:
+        problem = _why_so_little(recording, contact_share)
+    elif beat := mean_beat(filtered, beats, usable):
+        interval_s = usual_interval(beat.beats.tolist()) / RATE_HZ
+        problem = quality.judge(beat, len(beats), 60 / interval_s, qrs_energy)
+        if problem is None:
+            heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
+    if problem is Problem.NOISE:
+        problem = quality.explain_noise(samples[~gaps], trace, hum_ratio, clipped_share)
+    return Analysis(
+        problem=problem,
+        contact_share=contact_share,
+        trace=trace,
+        beats=beats,
+        mean_beat=None if problem else beat,
+        heart_rate_bpm=heart_rate_bpm,
+        clean_s=clean_s,
+        hum_hz=hum_hz if hum_ratio > _AUDIBLE_HUM else None,
+        hum_ratio=hum_ratio,
+        clipped_share=clipped_share,
+    )
+
+
+def _why_so_little(recording: Recording, contact_share: float) -> Problem:
+    if contact_share > 0.7:
+        return Problem.TOO_SHORT
+    return Problem.NO_CONTACT if np.isnan(recording.samples).mean() > 0.25 else Problem.FLAT

@@ -1,0 +1,82 @@
+"""Resampling, band-pass, mains removal and the QRS envelope, all from one Fourier transform.
+
+One transform serves every rate, has no phase delay, and spares the device the import of scipy.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from edge_auth_bridge.recording import Floats
+
+RATE_HZ = 200
+# Beats are cut from a finer grid, so that they line up to a fraction of a sample.
+FINE_STEPS = 4
+MAINS_HZ = (50, 60)
+
+_PADDING_S = 0.8
+_ENVELOPE_SMOOTHING = np.hanning(21)
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    fine: Floats  # the band-passed ECG at RATE_HZ * FINE_STEPS
+    qrs_energy: Floats  # at RATE_HZ; the same for either polarity
+    hum_rms: dict[int, float]  # by mains frequency, before its removal
+
+    @property
+    def trace(self) -> Floats:
+        return self.fine[::FINE_STEPS]
+
+
+@dataclass(frozen=True, eq=False)
+class _Responses:
+    ecg: Floats
+    qrs: Floats
+    hum_bins: dict[int, slice]
+
+
+def band_pass(samples: Floats, rate_hz: float) -> Filtered:
+    """Filter samples that have no gaps."""
+    length = round(len(samples) * RATE_HZ / rate_hz)
+    padded_length = _quick_length(length + round(_PADDING_S * RATE_HZ))
+    input_length = round(padded_length * rate_hz / RATE_HZ)
+    # The transform wraps around, so lead the end back to the start without a step.
+    padding = input_length - len(samples)
+    ramp = samples[-1] + (samples[0] - samples[-1]) / padding * np.arange(padding)
+    spectrum = np.fft.rfft(np.concatenate([samples, ramp]), norm="forward")
+
+    responses = _responses(input_length, padded_length)
+    kept = spectrum[: len(responses.ecg)]
+    fine = np.fft.irfft(kept * responses.ecg, padded_length * FINE_STEPS, norm="forward")
+    analytic = np.fft.ifft(kept * responses.qrs, padded_length, norm="forward")[:length]
+    qrs_energy = np.convolve(analytic.real**2 + analytic.imag**2, _ENVELOPE_SMOOTHING, "same")
+    hum_rms = {hz: (2 * np.vdot(spectrum[bins], spectrum[bins]).real) ** 0.5 for hz, bins in responses.hum_bins.items()}
+    return Filtered(fine[: length * FINE_STEPS], qrs_energy, hum_rms)
+
+
+def _quick_length(at_least: int) -> int:
+    """A length with small prime factors, here and at the usual sensor rates."""
+    step = 40 << max(0, (at_least // 320).bit_length() - 1)
+    return next(n * step for n in (1, 2, 3, 4, 5, 6, 8, 9, 10, 12, 15, 16, 18) if n * step >= at_least)
+
+
+@lru_cache(maxsize=32)
+def _responses(input_length: int, output_length: int) -> _Responses:
+    bin_hz = RATE_HZ / output_length
+    rate_hz = input_length * bin_hz
+    hz = np.arange(output_length // 4) * bin_hz
+    ecg = _high_pass(hz, 0.7, order=4) * np.sin(np.pi / 2 * np.clip((48 - hz) / 16, 0, 1)) ** 2
+    hum_bins = {}
+    for mains_hz in MAINS_HZ:
+        # A slow sensor folds the hum down into the ECG's band.
+        seen_hz = min(mains_hz, rate_hz - mains_hz)
+        ecg *= _high_pass(np.abs(hz - seen_hz), 2, order=4)
+        hum_bins[mains_hz] = slice(round((seen_hz - 1) / bin_hz), round((seen_hz + 1) / bin_hz) + 1)
+    qrs = ecg * _high_pass(hz, 9, order=4) * (1 - _high_pass(hz, 26, order=4))
+    return _Responses(ecg, qrs, hum_bins)
+
+
+def _high_pass(hz: Floats, corner_hz: float, order: int) -> Floats:
+    return 1 - 1 / (1 + (hz / corner_hz) ** order)
