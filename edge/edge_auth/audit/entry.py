@@ -21,8 +21,8 @@ class Event(StrEnum):
     # The service
     STARTED = "started"
     STOPPED = "stopped"
+    CONNECTED = "connected"
     FAULT = "fault"
-    RECOVERED = "recovered"
     # The store
     STORE_CREATED = "store_created"
     ENROLLED = "enrolled"

@@ -18,6 +18,7 @@ from edge_auth.access.clock import is_synchronised
 from edge_auth.audit.entry import Entry, Event
 from edge_auth.audit.errors import AuditError, TamperedLogError
 from edge_auth.store.private_files import adopt
+from edge_auth.store.secret import derive_key
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 50_000
@@ -146,6 +147,11 @@ class AuditLog:
             if isinstance(error, UnicodeDecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
                 raise TamperedLogError(f"{self.path} is damaged or was altered ({error}).") from error
             raise AuditError(f"Cannot use the log {self.path} ({error}). Check free space and permissions.") from error
+
+
+def open_log(store_folder: Path) -> AuditLog:
+    """The log of a store. Needs the device secret, but not the store's database."""
+    return AuditLog(store_folder, derive_key(store_folder, "audit"))
 
 
 def _problems(header: _Header, entries: list[Entry], forged: int) -> list[str]:

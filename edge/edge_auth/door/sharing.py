@@ -38,6 +38,9 @@ def borrow_sensor(store_folder: Path, port: str | None) -> Iterator[SensorSettin
     for address in addresses if sys.platform == "linux" else []:
         with new_socket() as loan:
             if loan.connect_ex(address) == 0 and (settings := _ask(loan, port)):
+                # Any user can listen on an abstract address, and must not get to choose whose signal is enrolled.
+                if port is None and peer_uid(loan) not in (0, os.geteuid(), _owner(store_folder)):
+                    raise SensorError("Another user's program poses as the door service. Name the sensor with --port.")
                 yield settings
                 return
     yield None
@@ -63,6 +66,10 @@ def peer_uid(connection: socket.socket) -> int:
 
 def _address(kind: str, path: Path) -> bytes:
     return f"\0edge-auth/{kind}/{hashlib.sha256(os.fsencode(path)).hexdigest()}".encode()
+
+
+def _owner(folder: Path) -> int:
+    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists()).stat().st_uid
 
 
 def _ask(loan: socket.socket, port: str | None) -> SensorSettings | None:

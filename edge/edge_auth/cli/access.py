@@ -1,0 +1,79 @@
+"""Show or change how and when a person may come in. A running door applies a change at once. Times are those of the
+door's time zone."""
+
+import argparse
+import getpass
+import sys
+from datetime import datetime
+from typing import Any, cast
+
+from edge_auth.access.changes import Changes, change_access, describe
+from edge_auth.cli import options, output
+from edge_auth.errors import UsageError
+from edge_auth.store.person import Person
+from edge_auth.store.store import Store
+
+EXAMPLE = """edge-auth access alice --schedule "mon-fri 08:00-18:00" --expires 2030-03-31
+edge-auth access alice --suspend
+edge-auth access bob --new --badge 4712 --pin"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--new", action="store_true", help="add a person who has no ECG, for badge and PIN")
+
+    def pair(key: str, flag: str, undo_flag: str, undo_help: str, undone: object = None, **setting: Any) -> None:
+        group = parser.add_mutually_exclusive_group()
+        group.add_argument(flag, dest=key, default=argparse.SUPPRESS, **setting)
+        group.add_argument(
+            undo_flag, dest=key, default=argparse.SUPPRESS, action="store_const", const=undone, help=undo_help
+        )
+
+    pair("badge", "--badge", "--no-badge", "withdraw the badge", metavar="ID", help="give a badge, or another one")
+    pair("schedule", "--schedule", "--no-schedule", "allow any time", metavar="HOURS", help="allow these hours only")
+    pair("expires", "--expires", "--no-expiry", "never expire", metavar="DATE", help="the last day or moment allowed")
+    pair("suspended", "--suspend", "--resume", "end a suspension", False, action="store_true", help="refuse for now")
+    pair(
+        "pin", "--pin", "--no-pin", "withdraw the PIN", action="store_true", help="ask for a PIN to use with the badge"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = options.store_folder(args)
+    changes = cast(Changes, {key: value for key, value in vars(args).items() if key in Changes.__annotations__})
+    if changes.get("pin"):
+        changes["pin"] = _ask_for_pin()
+    if changes or args.new:
+        person = change_access(folder, args.name, new=args.new, **changes)
+    else:
+        with Store.open(folder) as store:
+            person = store.person(args.name)
+    access = person.access
+    data = {"name": person.name, **vars(access), "pin": bool(access.pin_verifier)}
+    del data["pin_verifier"]
+    output.report(args, data, output.table([("name", person.name), *describe(person).items()]))
+    _point_out_dead_ends(person)
+    return 0
+
+
+def _ask_for_pin() -> str:
+    """Never an argument, which other users and the shell's history would see."""
+    if not sys.stdin.isatty():
+        return sys.stdin.readline(100).strip()
+    try:
+        pin, again = getpass.getpass("New PIN: "), getpass.getpass("Once more: ")
+    except EOFError:
+        raise UsageError("No PIN was typed. Nothing was changed.") from None
+    if pin != again:
+        raise UsageError("The two PINs differ. Nothing was changed; try again.")
+    return pin
+
+
+def _point_out_dead_ends(person: Person) -> None:
+    access = person.access
+    if access.pin_verifier and not access.badge:
+        output.note("A PIN works only after a badge. Give one with --badge.")
+    if not (person.visits or access.pin_verifier):
+        output.note("With neither an ECG nor a PIN, this person cannot come in. Use `edge-auth enroll` or --pin.")
+    if access.expires and datetime.fromisoformat(access.expires) < datetime.now():
+        output.note("That expiry lies in the past.")

@@ -1,0 +1,23 @@
+"""A badge reader or keypad that sends lines of text over a serial port."""
+
+import time
+
+from edge_auth.door.config.tables import SerialInput
+from edge_auth.door.hardware.entries import EntryCollector, Reader
+from edge_auth.door.hardware.serial_port import open_port
+from edge_auth.door.messages import Part
+from edge_auth.door.threads import POLL_S, Post
+
+
+class SerialReader(Reader):
+    def __init__(self, part: Part, table: SerialInput, post: Post) -> None:
+        super().__init__(part, post)
+        self._table = table
+
+    def serve(self) -> None:
+        collector = EntryCollector(self.part)
+        with open_port(self._table.port, self._table.baud, POLL_S) as port:
+            self.connected()
+            while not self.stopping.is_set():
+                text = port.read(port.in_waiting or 1).decode("ascii", errors="replace")
+                self.post_entries(collector.feed(text, time.monotonic()))

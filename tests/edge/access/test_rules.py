@@ -1,0 +1,62 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from edge_auth.access import clock
+from edge_auth.access.badges import normalise_badge
+from edge_auth.access.pins import require_good_pin
+from edge_auth.access.rules import Refusal, refusal
+from edge_auth.errors import UsageError
+from edge_auth.store.person import Access, Person
+
+MONDAY_NOON = datetime(2027, 1, 4, 12)
+
+
+@pytest.mark.parametrize(
+    ("access", "now", "expected"),
+    [
+        (Access(), MONDAY_NOON, None),
+        (Access(), None, None),
+        (Access(suspended=True), None, Refusal.SUSPENDED),
+        (Access(expires="2027-01-04T12:00:00"), MONDAY_NOON, None),
+        (Access(expires="2027-01-04T11:59:59"), MONDAY_NOON, Refusal.EXPIRED),
+        (Access(expires="2099-01-01T00:00:00"), None, Refusal.CLOCK_UNSYNCHRONISED),
+        (Access(schedule="mon"), MONDAY_NOON, None),
+        (Access(schedule="tue"), MONDAY_NOON, Refusal.OUTSIDE_SCHEDULE),
+        (Access(schedule="daily"), None, Refusal.CLOCK_UNSYNCHRONISED),
+    ],
+)
+def test_refusal(access, now, expected):
+    assert refusal(Person("alice", "id", access, ()), now) is expected
+
+
+def test_the_time_is_unknown_until_the_clock_is_synchronised(monkeypatch, tmp_path):
+    monkeypatch.setattr(clock, "_kernel_is_synchronised", lambda: False)
+    monkeypatch.setattr(clock, "SYNCHRONISED_SINCE_BOOT", tmp_path / "synchronized")
+    assert clock.site_time() is None
+    assert clock.site_time(trust_clock=True) is not None
+    (tmp_path / "synchronized").touch()
+    assert clock.site_time() is not None
+
+
+def test_the_time_is_the_sites():
+    ahead = clock.site_time(ZoneInfo("Asia/Tokyo"), trust_clock=True) - datetime.now(UTC).replace(tzinfo=None)
+    assert abs(ahead - timedelta(hours=9)) < timedelta(minutes=5)
+
+
+def test_one_spelling_for_a_badge():
+    assert {normalise_badge(text) for text in ("4a11", " 00004A11\r")} == {"4A11"}
+    assert normalise_badge("000") == "0"
+
+
+@pytest.mark.parametrize("text", ["", " ", "1" * 65, "47\x1b11", "４７"])  # noqa: RUF001
+def test_what_no_reader_sends_is_no_badge(text):
+    with pytest.raises(UsageError):
+        normalise_badge(text)
+
+
+@pytest.mark.parametrize("pin", ["", "4921", "49210a", "4" * 6, "123456", "654321", "567890", "4921" * 4])
+def test_poor_pins_are_refused(pin):
+    with pytest.raises(UsageError):
+        require_good_pin(pin)

@@ -1,0 +1,43 @@
+import pytest
+
+from tests.edge.door.fake_gpio import FakeChip
+from tests.edge.door.remote.broker import Broker
+from tests.edge.door.waiting import Inbox
+
+
+@pytest.fixture
+def chip(monkeypatch):
+    gpiod = pytest.importorskip("gpiod", reason="the [door] extra is not installed")
+    chip = FakeChip()
+    monkeypatch.setattr(gpiod, "request_lines", chip.request_lines)
+    return chip
+
+
+@pytest.fixture
+def inbox():
+    return Inbox()
+
+
+@pytest.fixture
+def start():
+    """Starts an adapter, and stops it after the test."""
+    started = []
+
+    def start(adapter):
+        adapter.start()
+        started.append(adapter)
+        return adapter
+
+    yield start
+    for adapter in started:
+        adapter.stop()
+    for adapter in started:
+        adapter.join(10)
+        assert not adapter.is_alive()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    broker = Broker(tmp_path)
+    yield broker
+    broker.stop()

@@ -1,0 +1,89 @@
+import fcntl
+import os
+
+import pytest
+
+from edge_auth.access.badges import MAX_BADGE_LENGTH
+from edge_auth.door.config.tables import KeyboardInput, SerialInput, WiegandInput
+from edge_auth.door.hardware import keyboard_reader
+from edge_auth.door.hardware.entries import EntryCollector
+from edge_auth.door.hardware.serial_reader import SerialReader
+from edge_auth.door.hardware.virtual import VirtualPort
+from edge_auth.door.messages import BadgeShown, DigitsTyped, Health, Part
+from edge_auth.door.wiegand import encode_card
+from tests.edge.door.waiting import until
+
+
+@pytest.mark.parametrize("sent", ["4711\n", "4711\r", "\r\n 4711\r\n", "\x024711\r\n\x03", "\x00\x024711\x03"])
+def test_every_common_framing_is_one_badge_in_any_chunking(sent):
+    collector = EntryCollector(Part.READER)
+    assert collector.feed(sent, 0) == [BadgeShown("4711")]
+    assert [entry for character in sent for entry in collector.feed(character, 0)] == [BadgeShown("4711")]
+
+
+def test_noise_is_forgotten_and_an_endless_line_is_no_badge():
+    collector = EntryCollector(Part.READER)
+    collector.feed("x", 0)
+    assert collector.feed("4711\n", 5) == [BadgeShown("4711")]
+    [entry] = collector.feed("7" * 100_000 + "\n", 5)
+    assert len(entry.text) == MAX_BADGE_LENGTH + 1
+
+
+def test_a_keypad_clears_on_star_and_forgets_what_was_left_half_typed():
+    collector = EntryCollector(Part.KEYPAD)
+    collector.feed("49", 0)
+    assert collector.feed("2", 5) + collector.feed("8#", 10) == [DigitsTyped("4928")]
+    collector.feed("49", 10)
+    assert collector.feed("1#9*2##", 60) == [DigitsTyped("1"), DigitsTyped("2")]
+
+
+def test_a_serial_reader_that_is_plugged_in_late(tmp_path, start, inbox):
+    start(SerialReader(Part.READER, SerialInput(port=str(tmp_path / "reader")), inbox.post))
+    assert "Plug it in" in inbox.take_fault()
+    with VirtualPort(tmp_path / "reader") as port:
+        inbox.take(Health, problem=None)
+        port.send(b"\xff\xfe\n")
+        inbox.take(BadgeShown)
+        port.send(b"4711\r\n")
+        assert inbox.take(BadgeShown).text == "4711"
+
+
+def test_a_keyboard_reader_is_grabbed_and_only_presses_count(tmp_path, monkeypatch, start, inbox):
+    requests = []
+    monkeypatch.setattr(fcntl, "ioctl", lambda _device, *request: requests.append(request))
+    os.mkfifo(tmp_path / "event-kbd")
+    start(keyboard_reader.KeyboardReader(Part.READER, KeyboardInput(port=str(tmp_path / "event-kbd")), inbox.post))
+    scan, key, sync = 4, 1, 0
+    shift, four, a, keypad_1, enter = 42, 5, 30, 79, 28
+    events = [
+        keyboard_reader.INPUT_EVENT.pack(0, 0, *event)
+        for code in (shift, four, a, keypad_1, enter)
+        for event in ((scan, 4, 1), (key, code, 1), (sync, 0, 0), (key, code, 2), (key, code, 0))
+    ]
+    (tmp_path / "event-kbd").write_bytes(b"".join(events))
+    assert inbox.take(BadgeShown).text == "4A1"
+    assert requests[0] == (keyboard_reader.EVIOCGRAB, 1)
+    assert "unplugged" in inbox.take_fault()
+    # A reader that never came back would leave the adapter waiting to open the pipe.
+    with os.fdopen(os.open(tmp_path / "event-kbd", os.O_RDWR)):
+        (tmp_path / "event-kbd").unlink()
+
+
+def test_key_codes_agree_with_the_kernels_names():
+    ecodes = pytest.importorskip("evdev.ecodes", reason="evdev is not installed").ecodes
+    expected = {ecodes[f"KEY_{letter}"]: letter for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"}
+    expected |= {ecodes[f"KEY_{row}{digit}"]: digit for row in ("", "KP", "NUMERIC_") for digit in "0123456789"}
+    expected |= {ecodes[f"KEY_{name}"]: "*" for name in ("ESC", "BACKSPACE", "KPASTERISK", "NUMERIC_STAR")}
+    expected |= {ecodes["KEY_ENTER"]: "\n", ecodes["KEY_KPENTER"]: "\n", ecodes["KEY_NUMERIC_POUND"]: "#"}
+    assert expected.items() <= keyboard_reader.CHARACTERS.items()
+
+
+def test_wiegand_frames_are_told_apart_by_the_kernels_times(chip, start, inbox):
+    from edge_auth.door.hardware.wiegand_reader import WiegandReader
+
+    start(WiegandReader(Part.READER, WiegandInput(d0_line=5, d1_line=6), inbox.post))
+    inbox.take(Health, problem=None)
+    frames = [encode_card("4711", 26), encode_card("9", 26)[1:], encode_card("4000000000", 34), "0100", "1001", "1011"]
+    chip.send_wiegand(frames, 5, 6)
+    until(lambda: len(inbox) == 3)
+    assert inbox == [BadgeShown("4711"), BadgeShown("4000000000"), DigitsTyped("49")]

@@ -1,0 +1,115 @@
+import json
+import sys
+
+import pytest
+
+from edge_auth.cli.main import main
+from edge_auth.door.config import tables
+from edge_auth.door.config.document import Document
+from edge_auth.door.config.reading import read_config, read_lock
+from edge_auth.door.errors import ConfigError
+
+EXAMPLE = """\
+[sensor]
+port = "/dev/serial/by-id/usb-Arduino_Uno-if00"
+rate_hz = 250        # optional
+[reader]
+kind = "serial"      # one badge number per line
+port = "/dev/serial/by-path/platform-usb-0:1.2:1.0-port0"
+[lock]
+kind = "usb-relay"   # 9600 baud; A0 01 01 A2 switches on, A0 01 00 A1 off
+port = "/dev/serial/by-path/platform-usb-0:1.3:1.0-port0"
+unlock_s = 5
+"""
+
+
+@pytest.fixture
+def document(tmp_path):
+    def write(content):
+        path = tmp_path / "door.toml"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Document.read(path)
+
+    return write
+
+
+def test_the_smallest_door_has_safe_defaults(document):
+    config = read_config(document(EXAMPLE + '[mqtt]\nhost = "broker"'))
+    assert config.lock == tables.UsbRelayLock(port="/dev/serial/by-path/platform-usb-0:1.3:1.0-port0", unlock_s=5)
+    assert (config.door.touch_only, config.door.trust_clock) == (False, False)
+    assert (config.mqtt.tls, config.mqtt.remote_unlock) == (True, False)
+
+
+def test_a_file_saved_on_windows_is_the_same_door(document):
+    saved = "\N{BYTE ORDER MARK}" + EXAMPLE.replace("\n", "\r\n")
+    assert read_config(document(saved)) == read_config(document(EXAMPLE))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (EXAMPLE.replace("unlock_s", "unlock_secs"), r'line 10: unknown key "unlock_secs".*Did you mean "unlock_s"'),
+        (EXAMPLE.replace("[reader]", "[raeder]"), r'line 4: unknown table.*Did you mean "reader"'),
+        (EXAMPLE.replace("[reader]", "[[reader]]"), "line 4: .*one table header"),
+        ("strict = true\n" + EXAMPLE, "line 1: .*table header"),
+        (EXAMPLE + "[lock.extra]", 'line 7: unknown key "extra"'),
+        (EXAMPLE.replace('"usb-relay"', '"usb"'), 'line 8: .*"usb-relay" or "gpio"'),
+        (EXAMPLE.replace('kind = "serial"', ""), 'line 4: kind .*"serial", "keyboard" or "wiegand"'),
+        *[
+            (EXAMPLE.replace("= 5", f"= {value}"), "line 10: .*number from 0.1 to 120")
+            for value in ("0", "-1", "nan", "inf", "true", '"5"', "5000")
+        ],
+        (EXAMPLE.replace("= 5", "= 2,5"), r"line 10.*like 2\.5"),
+        (EXAMPLE.replace('"serial"', "\u201cserial\u201d"), "line 5.*straight"),
+        (EXAMPLE.replace("optional", "für").encode("cp1252"), "line 3: .*UTF-8"),
+        (EXAMPLE.replace("1.3", "1.2"), r"line 9: port in \[lock\] is also port in \[reader\]"),
+        (EXAMPLE.replace('"/dev/serial/by-id/', '"'), "line 2: .*starts with /"),
+        (EXAMPLE.split("[lock]")[0], r"no \[lock\] table"),
+        (EXAMPLE.split("[lock]")[0] + '[lock]\nkind = "gpio"\nline = 17', r"line 7: \[lock\] needs a line active_low"),
+        (EXAMPLE + "[exit_button]\nline = 4\n[contact]\nline = 4", r"line 14: .*also line in \[exit_button\]"),
+        (EXAMPLE + "[indicator]", "line 11: .*green_line"),
+        (EXAMPLE + '[door]\ntimezone = "Berlin"', "line 12: .*Europe/Berlin"),
+        (EXAMPLE.replace("rate_hz = 250", 'sensor = "ad"'), "line 3: .*olimex"),
+        (EXAMPLE + '[mqtt]\nhost = "b"\nid = "a/#"', "line 13: .*letters"),
+        (EXAMPLE + '[mqtt]\nhost = "b"\ntls = false\nremote_unlock = true', "line 14: .*TLS and a password"),
+        (EXAMPLE + f'[osdp]\nport = "/p"\nkey = "{"a1b2" * 8}"', "line 7: .*belongs to the panel"),
+        (EXAMPLE + '[osdp]\nport = "/p"', "line 11: .*needs a line key"),
+        (EXAMPLE + f'[osdp]\nport = "/p"\nkey = "{"0" * 32}"', "line 13: .*everybody knows"),
+        ("", r"no \[sensor\] table"),
+        ("#" * 70_000, "over 64 kB"),
+        ("a = " + "[" * 5000, "door.toml"),
+    ],
+    ids=lambda value: "" if len(value) > 80 else None,
+)
+def test_a_mistake_gets_its_line_and_its_fix(document, text, expected):
+    with pytest.raises(ConfigError, match=expected):
+        read_config(document(text))
+
+
+def test_all_mistakes_are_listed_and_no_secret_is_repeated(document):
+    with pytest.raises(ConfigError) as refused:
+        read_config(document(EXAMPLE + '[mqtt]\nhost = "b"\npassword = 492817\n[osdp]\nport = "/p"\nkey = "492817"'))
+    lines = [line.partition("door.toml")[2] for line in str(refused.value).splitlines()]
+    assert len(lines) == 2
+    assert not any("492817" in line for line in lines)
+
+
+def test_the_lock_can_be_read_from_a_file_with_other_mistakes(document):
+    assert read_lock(document(EXAMPLE.replace("rate_hz", "rate") + "typo = 1")).port.endswith("1.3:1.0-port0")
+
+
+def test_check_passes_the_example_with_its_devices_absent(document, capsys):
+    assert main(["door", "--check", "--json", "--config", str(document(EXAMPLE).path)]) == 0
+    assert "line 2" in json.loads(capsys.readouterr().out)["warnings"][0]
+
+
+def test_check_fails_a_bad_or_missing_file(document, tmp_path):
+    assert main(["door", "--check", "--config", str(document(EXAMPLE + "typo = 1").path)]) == 2
+    assert main(["door", "--check", "--config", str(tmp_path / "absent")]) == 2
+
+
+def test_check_names_a_missing_extra(document, monkeypatch, capsys):
+    monkeypatch.delitem(sys.modules, "edge_auth.door.remote.mqtt", raising=False)
+    monkeypatch.setitem(sys.modules, "paho.mqtt.client", None)
+    assert main(["door", "--check", "--config", str(document(EXAMPLE + '[mqtt]\nhost = "b"').path)]) == 2
+    assert 'pip install ".[door]"' in capsys.readouterr().err
