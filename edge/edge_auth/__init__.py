@@ -1,1 +1,41 @@
-"""Recognise a person from a finger ECG, offline."""
+"""Recognise a person from a finger ECG, offline.
+
+The names below are imported on first use, so that importing any one part of the package costs only that part.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edge_auth.api import EdgeAuth as EdgeAuth
+    from edge_auth.errors import LockedOutError as LockedOutError
+    from edge_auth.errors import UnusableSignalError as UnusableSignalError
+    from edge_auth.errors import UsageError as UsageError
+    from edge_auth.results import Decision as Decision
+    from edge_auth.source import Source as Source
+    from edge_auth.store.errors import StoreError as StoreError
+    from edge_auth.store.errors import UnknownNameError as UnknownNameError
+    from edge_auth_bridge.errors import EdgeAuthError as EdgeAuthError
+    from edge_auth_bridge.recording import Recording as Recording
+
+_HOMES = {
+    "Decision": "edge_auth.results",
+    "EdgeAuth": "edge_auth.api",
+    "EdgeAuthError": "edge_auth_bridge.errors",
+    "LockedOutError": "edge_auth.errors",
+    "Recording": "edge_auth_bridge.recording",
+    "Source": "edge_auth.source",
+    "StoreError": "edge_auth.store.errors",
+    "UnknownNameError": "edge_auth.store.errors",
+    "UnusableSignalError": "edge_auth.errors",
+    "UsageError": "edge_auth.errors",
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'edge_auth' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

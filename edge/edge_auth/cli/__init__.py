@@ -1,0 +1,1 @@
+"""The edge-auth command, one module for each subcommand."""

@@ -1,0 +1,31 @@
+"""Take in a rotation bundle from `edge-auth-keys rotate`, wholly or not at all.
+
+Deletions, enrolments and changes of access that you have made here since the export stay as they are.
+"""
+
+import argparse
+from dataclasses import asdict
+
+from edge_auth.api import EdgeAuth
+from edge_auth.cli.output import count, names, report
+
+EXAMPLE = "edge-auth apply door.rotation"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the rotation bundle")
+
+
+def run(args: argparse.Namespace) -> int:
+    applied = EdgeAuth(args.store).apply(args.file)
+    lines = [f"New keys for {count(len(applied.rotated))}."]
+    if applied.added:
+        lines.append(f"Added: {names(applied.added)}.")
+    if applied.not_rotated:
+        lines.append(f"Still under their old keys: {names(applied.not_rotated)}.")
+    lines += [f"{name}: {notice}." for name, notice in applied.notices]
+    if applied.recovery_key_replaced:
+        lines.append("The recovery key is replaced. Make a new export, and destroy the old ones.")
+    notices = [{"name": name, "notice": notice.name.lower()} for name, notice in applied.notices]
+    report(args, asdict(applied) | {"notices": notices}, "\n".join(lines))
+    return 0

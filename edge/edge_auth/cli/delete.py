@@ -1,0 +1,18 @@
+"""Erase a person's templates, sealed samples, badge and PIN. No rotation bundle brings them back."""
+
+import argparse
+
+from edge_auth.api import EdgeAuth
+from edge_auth.cli.output import report
+
+EXAMPLE = "edge-auth delete alice"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the person")
+
+
+def run(args: argparse.Namespace) -> int:
+    EdgeAuth(args.store).delete(args.name)
+    report(args, {"deleted": args.name}, f"Deleted {args.name}.")
+    return 0

@@ -1,0 +1,61 @@
+"""Record a person's ECG and store their template.
+
+Sit down, rest your arms, and keep a finger of each hand on the electrodes for about 30 seconds. Files need 10 seconds
+of clean signal in all. A second visit on another day (--add) makes recognition more reliable.
+"""
+
+import argparse
+from dataclasses import asdict
+from functools import partial
+
+from edge_auth.api import EdgeAuth
+from edge_auth.capture.enrolment import Progress
+from edge_auth.cli import options
+from edge_auth.cli.output import StatusLine, report, show_recovery_key
+
+EXAMPLE = """
+edge-auth enroll --port /dev/ttyUSB0
+edge-auth enroll alice --badge 4711
+edge-auth enroll alice --add --file monday-1.csv --file monday-2.csv
+"""
+BAR_WIDTH = 10
+# In a pipe, a line of progress for each step of this many seconds.
+STEP_S = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_name(parser)
+    options.add_source(parser, many_files=True)
+    parser.add_argument("--badge", metavar="ID", help="the number that the door's reader sends for their badge")
+    modes = parser.add_mutually_exclusive_group()
+    add_mode = partial(modes.add_argument, dest="mode", action="store_const", default="new")
+    add_mode("--add", const="add", help="record another visit of someone who is enrolled")
+    add_mode("--replace", const="replace", help="start afresh; badge, PIN and rules stay")
+    parser.add_argument("--model", metavar="BUNDLE", help="a model bundle other than the shipped one")
+
+
+def run(args: argparse.Namespace) -> int:
+    with StatusLine() as status:
+        enrolled = EdgeAuth(args.store).enroll(
+            options.name(args),
+            options.source(args),
+            badge=args.badge,
+            mode=args.mode,
+            model=args.model,
+            on_progress=partial(_show, status),
+        )
+    badge = f" with badge {enrolled.badge}" if enrolled.badge else ""
+    added = f"Added visit {enrolled.visits} of {enrolled.name}."
+    report(args, asdict(enrolled), added if args.mode == "add" else f"Enrolled {enrolled.name}{badge}.")
+    show_recovery_key(args, enrolled.recovery_key)
+    return 0
+
+
+def _show(status: StatusLine, progress: Progress) -> None:
+    clean_s = int(min(progress.clean_s, progress.target_s))
+    bar = "#" * int(BAR_WIDTH * clean_s / progress.target_s)
+    advice = progress.hint or "Hold still."
+    status.show(
+        f"[{bar:<{BAR_WIDTH}}] {clean_s:2}/{progress.target_s:.0f} s  {advice}",
+        gist=f"{clean_s // STEP_S * STEP_S} of {progress.target_s:.0f} s. {advice}",
+    )

@@ -1,0 +1,1 @@
+"""The device's side of key rotation, and the files that carry it."""

@@ -1,0 +1,1 @@
+"""The encrypted store of people, and the lockout that guards it."""

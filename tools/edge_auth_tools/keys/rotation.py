@@ -1,0 +1,112 @@
+"""Re-binding people under new keys. Samples are in the clear only in memory, one at a time."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from edge_auth.matching.sample import Sample
+from edge_auth.matching.template import make_template
+from edge_auth.model.bundle import Bundle
+
+from edge_auth.errors import UsageError
+from edge_auth.rotation import envelope
+from edge_auth.rotation.errors import RotationError
+from edge_auth.rotation.parcel import Entry, Parcel
+from edge_auth.store.keypairs import PrivateKey, PublicKey
+from edge_auth.store.person import Visit, VisitData, clean_name, new_id, sample_context
+
+
+@dataclass(frozen=True)
+class Rotated:
+    """`must_enrol` keep their old keys until they enrol again; `lost_visits` lose some visits but not all."""
+
+    source: str
+    device: str
+    rotated: tuple[str, ...]
+    must_enrol: tuple[str, ...]
+    lost_visits: tuple[str, ...]
+
+
+def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Parcel:
+    parcel = Parcel.from_bytes(received.open(recovery_key))
+    if parcel.source.signing != received.signer:
+        raise RotationError(f"{received.path} was not signed by the device that it names. Export again.")
+    return parcel
+
+
+def rotate(
+    export: Path,
+    recovery_key: PrivateKey,
+    out: Path | None,
+    *,
+    only: Collection[str] | None = None,
+    model: Bundle | None = None,
+    device: PublicKey | None = None,
+    new_recovery_key: PublicKey | None = None,
+) -> Rotated:
+    """Write a rotation bundle for `device`, by default the exporting one. Without `out` this is a dry run."""
+    if only is not None and new_recovery_key:
+        raise UsageError("A new recovery key must cover everyone. Leave out --only.")
+    exported = open_export(envelope.read(export, envelope.Kind.EXPORT), recovery_key)
+    parcel = exported if only is None else _choose(exported, {clean_name(name) for name in only})
+    device = device or parcel.source
+    if out:
+        envelope.check_replaceable(out, envelope.Kind.ROTATION, recovery_key, device)
+    models = {model.id: model} if model else {id_: Bundle.from_bytes(data) for id_, data in parcel.models.items()}
+    binder = _Binder(recovery_key, models, model, new_recovery_key)
+    entries = [binder.rebind(entry) for entry in parcel.entries]
+    if out:
+        bundles = {model_id: bundle.to_bytes() for model_id, bundle in models.items()}
+        rotation = replace(parcel, entries=entries, models=bundles, new_recovery_key=new_recovery_key)
+        envelope.write(out, envelope.Kind.ROTATION, rotation.to_bytes(), recovery_key, device)
+    done = [entry for entry in entries if entry.complete]
+    return Rotated(
+        source=parcel.source.fingerprint,
+        device=device.fingerprint,
+        rotated=tuple(entry.person.name for entry in done),
+        must_enrol=tuple(sorted([*(entry.person.name for entry in entries if not entry.complete), *parcel.damaged])),
+        lost_visits=tuple(entry.person.name for entry in done if len(entry.data) < len(entry.person.visits)),
+    )
+
+
+def _choose(parcel: Parcel, names: set[str]) -> Parcel:
+    entries = [entry for entry in parcel.entries if entry.person.name in names]
+    damaged = [name for name in parcel.damaged if name in names]
+    if unknown := names - {entry.person.name for entry in entries} - set(damaged):
+        raise UsageError(f"Not in the export: {', '.join(sorted(unknown))}. `edge-auth-keys inspect` lists who is.")
+    return replace(parcel, entries=entries, damaged=damaged, everyone=False)
+
+
+@dataclass(frozen=True)
+class _Binder:
+    recovery_key: PrivateKey
+    models: Mapping[str, Bundle]
+    new_model: Bundle | None
+    new_recovery_key: PublicKey | None
+
+    def rebind(self, entry: Entry) -> Entry:
+        visits, data = [], {}
+        for visit in entry.person.visits:
+            if rebound := self._rebind_visit(entry, visit):
+                visit, data[visit.id] = rebound
+            visits.append(visit)
+        return Entry(replace(entry.person, visits=tuple(visits)), data)
+
+    def _rebind_visit(self, entry: Entry, visit: Visit) -> tuple[Visit, VisitData] | None:
+        bundle = self.new_model or self.models.get(visit.model)
+        if bundle is None or visit.id not in entry.data:
+            return None
+        context = sample_context(entry.person.name, visit.id)
+        try:
+            clear = self.recovery_key.unseal(entry.data[visit.id].sealed_sample, context)
+        except InvalidTag:
+            return None
+        sample = Sample.from_bytes(clear)
+        if sample.front_end != bundle.front_end:
+            return None
+        # Sealed afresh, so that two doors hold no bytes in common and a device holds none from before.
+        sealed = (self.new_recovery_key or self.recovery_key.public).seal(clear, context)
+        rekeyed = replace(visit, key_id=new_id(), model=bundle.id, keyed_at=round(time.time()))
+        return rekeyed, VisitData(make_template(bundle, sample).to_bytes(), sealed)
