@@ -74,7 +74,9 @@ def _follow_rhythm(candidates: list[tuple[int, float]]) -> list[int]:
     for before, after in pairwise(sure):
         start, end = candidates[before][0], candidates[after][0]
         if end - start > 1.5 * usual:
-            missed = [peak for peak in candidates[before + 1 : after] if min(peak[0] - start, end - peak[0]) > usual / 2]
+            missed = [
+                peak for peak in candidates[before + 1 : after] if min(peak[0] - start, end - peak[0]) > usual / 2
+            ]
             if missed:
                 beats.append(max(missed, key=lambda peak: peak[1])[0])
     return sorted(beats)

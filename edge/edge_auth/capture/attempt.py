@@ -1,0 +1,86 @@
+"""One attempt to be recognised, decided as soon as the evidence allows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from edge_auth.capture.looks import Look, Looks
+from edge_auth.errors import UnusableSignalError
+from edge_auth.matching.gallery import Gallery, Group
+from edge_auth.matching.sample import Sample
+from edge_auth.signal.quality import Problem
+from edge_auth_bridge.recording import Recording
+
+
+@dataclass(frozen=True)
+class Verdict:
+    accepted: bool
+    name: str | None
+    contact_s: float
+    visit: Sample | None = None  # after a strong match: worth adding to the person's templates
+
+
+@dataclass(frozen=True)
+class _Nearest:
+    group: Group
+    name: str
+    excess: float  # distance over the group's threshold
+    probe: Sample
+
+
+class Attempt:
+    """Feed it chunks until it gives a verdict. It raises UnusableSignalError only if it compared nothing."""
+
+    def __init__(self, gallery: Gallery, before_first_look: Callable[[], None] = lambda: None) -> None:
+        self.compared = False
+        self._gallery = gallery
+        self._before_first_look = before_first_look
+        self._looks = Looks()
+        self._verdict: Verdict | None = None
+        self._recording: Recording | None = None
+        self._nearest: list[_Nearest] = []
+
+    @property
+    def hint(self) -> str | None:
+        return self._looks.problem.value if self._looks.problem else None
+
+    def feed(self, chunk: Recording) -> Verdict | None:
+        self._weigh(self._looks.feed(chunk))
+        return self.finish() if self._looks.ended else self._verdict
+
+    def finish(self) -> Verdict:
+        """No more signal will come."""
+        self._weigh(self._looks.finish())
+        if self._verdict is None and self.compared:
+            self._verdict = Verdict(False, None, 0.0)
+        if self._verdict is None:
+            raise UnusableSignalError(self.hint or Problem.TOO_SHORT.value)
+        return self._verdict
+
+    def _weigh(self, looks: Iterable[Look]) -> None:
+        if self._verdict is None:
+            self._verdict = next(filter(None, map(self._decide, looks)), None)
+
+    def _decide(self, look: Look) -> Verdict | None:
+        if look.recording is not self._recording:
+            self._recording = look.recording
+            self._nearest = sorted(self._compare(look), key=lambda nearest: nearest.excess)
+        hopeless = bool(self._nearest)
+        for nearest in self._nearest:
+            bundle = nearest.group.matcher.bundle
+            accept, give_up = bundle.thresholds.margins(look.recording.seconds, last=look.last)
+            if nearest.excess <= accept:
+                strong = self._gallery.is_worth_learning(nearest.name, bundle, nearest.probe)
+                visit = replace(nearest.probe, learned=True) if strong else None
+                return Verdict(True, nearest.name, look.contact_s, visit)
+            hopeless &= nearest.excess > give_up
+        return Verdict(False, None, look.contact_s) if hopeless else None
+
+    def _compare(self, look: Look) -> Iterable[_Nearest]:
+        for group in self._gallery.groups:
+            if probe := look.sample(group.matcher.bundle.front_end):
+                if not self.compared:
+                    self._before_first_look()
+                    self.compared = True
+                distances = group.matcher.distances(probe)
+                index = int(distances.argmin())
+                yield _Nearest(group, group.names[index], float(distances[index]) - group.threshold, probe)

@@ -1,0 +1,41 @@
+"""Hamming distances from one probe to many people, each under their own keys."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from bitarray.util import count_xor
+
+from edge_auth.matching.sample import Sample
+from edge_auth.matching.template import Template, expand_keys, keyed_features, packed
+from edge_auth.model.bundle import Bundle
+from edge_auth_bridge.recording import Floats
+
+
+class Matcher:
+    """For the templates of one bundle. Building it does the work that does not depend on the probe."""
+
+    def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]]) -> None:
+        self.bundle = bundle
+        self._templates = [template for templates in people for template in templates]
+        self._counts = np.array([len(templates) for templates in people])
+        self._firsts = np.cumsum(self._counts) - self._counts
+        self._penalties = bundle.thresholds.visit_penalty * np.log2(self._counts)
+        self._keys = expand_keys(bundle, [template.key for template in self._templates])
+        width = len(bundle.projection.matrix[0]) if bundle.projection else bundle.network.feature_count
+        row_starts = width * np.arange(len(self._templates))[:, None]
+        self._pairs = np.stack([template.pairs for template in self._templates], axis=1) + row_starts
+
+    def template_distances(self, probe: Sample) -> Floats:
+        bits = self.bundle.quantiser.encode(keyed_features(self.bundle, probe, self._keys), self._pairs)
+        length, stream = bits.shape[1], packed(bits)
+        differing = [
+            count_xor(template.bits, stream[row * length : (row + 1) * length])
+            for row, template in enumerate(self._templates)
+        ]
+        return np.asarray(np.array(differing) / length)
+
+    def distances(self, probe: Sample) -> Floats:
+        """One for each person: halfway between their nearest template and the mean of them all."""
+        each = self.template_distances(probe)
+        nearest, mean = np.minimum.reduceat(each, self._firsts), np.add.reduceat(each, self._firsts) / self._counts
+        return np.asarray((nearest + mean) / 2 + self._penalties)

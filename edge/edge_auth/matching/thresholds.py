@@ -1,0 +1,32 @@
+"""The calibrated distances at which an attempt is accepted or given up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+DEFAULT_FMR = 0.01
+STRICT_FMR = 0.001
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """All distances are fractions of the bits."""
+
+    fmrs: Sequence[float]  # false-match rates of a whole attempt, rising
+    distances: Sequence[float]  # the threshold of the last look that keeps each of them
+    contact_s: Sequence[float]  # at these lengths of contact...
+    accept_margins: Sequence[float]  # ...an earlier look accepts only this far under the threshold
+    give_up_margins: Sequence[float]  # ...and gives up this far over it
+    visit_penalty: float  # added per doubling of a person's templates, since each is another chance for an impostor
+    same_capture: float  # parts of one enrolment that are further apart are not one person
+
+    def at(self, fmr: float) -> float:
+        return float(np.interp(np.log(fmr), np.log(self.fmrs), self.distances))
+
+    def margins(self, contact_s: float, *, last: bool) -> tuple[float, float]:
+        """Relative to the threshold: a look accepts up to the first, and gives up past the second."""
+        if last:
+            return 0.0, 0.0
+        accept = np.interp(contact_s, self.contact_s, self.accept_margins)
+        return -float(accept), float(np.interp(contact_s, self.contact_s, self.give_up_margins))

@@ -1,0 +1,69 @@
+"""Running the int8 network: one signal under one key or many."""
+
+import threading
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_auth_bridge.recording import Floats
+
+Int8s = NDArray[np.int8]
+
+# The convolutions run once per call and only the key binding once per key, so keys go in batches.
+_BATCH_SIZES = (1, 4, 16, 128)
+
+
+class Network:
+    """A `.tflite` graph from `signal` (1, time, channel) and `key` (n, signs) to features (n, count)."""
+
+    def __init__(self, flatbuffer: bytes) -> None:
+        self._flatbuffer = flatbuffer
+        self._lock = threading.Lock()
+        interpreter = _interpreter(flatbuffer)
+        self._key, self._signal = sorted(interpreter.get_input_details(), key=lambda tensor: len(tensor["shape"]))
+        (self._features,) = interpreter.get_output_details()
+        self._interpreters = {1: interpreter}
+        self.key_length = int(self._key["shape"][1])
+        self.feature_count = int(self._features["shape"][1])
+
+    def quantise_keys(self, signs: NDArray[np.bool_]) -> Int8s:
+        minus, plus = _quantise(np.array([-1.0, 1.0]), self._key)
+        return np.where(signs, plus, minus)
+
+    def features(self, signal: Floats, keys: Int8s) -> NDArray[np.float32]:
+        quantised = _quantise(signal, self._signal)[None]
+        size = next((size for size in _BATCH_SIZES if size >= len(keys)), _BATCH_SIZES[-1])
+        outputs = np.empty((len(keys), self.feature_count), dtype=np.float32)
+        with self._lock:
+            if size not in self._interpreters:
+                self._interpreters[size] = _interpreter(self._flatbuffer, (self._key["index"], [size, self.key_length]))
+            interpreter = self._interpreters[size]
+            interpreter.set_tensor(self._signal["index"], quantised)
+            for start in range(0, len(keys), size):
+                batch = keys[start : start + size]
+                interpreter.tensor(self._key["index"])()[: len(batch)] = batch
+                interpreter.invoke()
+                outputs[start : start + size] = interpreter.tensor(self._features["index"])()[: len(batch)]
+        scale, zero_point = self._features["quantization"]
+        outputs -= zero_point
+        outputs *= scale
+        return outputs
+
+
+def _quantise(values: Floats, tensor: dict[str, Any]) -> Int8s:
+    scale, zero_point = tensor["quantization"]
+    return np.asarray(np.rint(values / scale + zero_point).clip(-128, 127), dtype=np.int8)
+
+
+def _interpreter(flatbuffer: bytes, resize: tuple[int, list[int]] | None = None) -> Any:
+    runtime = import_module(
+        "ai_edge_litert.interpreter" if find_spec("ai_edge_litert") else "tflite_runtime.interpreter"
+    )
+    interpreter = runtime.Interpreter(model_content=flatbuffer, num_threads=1)
+    if resize:
+        interpreter.resize_tensor_input(*resize)
+    interpreter.allocate_tensors()
+    return interpreter
