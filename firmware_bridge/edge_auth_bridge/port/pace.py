@@ -31,7 +31,7 @@ class Pace:
         return len(block.rows) / self.rows_hz
 
 
-def measure(times_s: Floats, rows: Floats, sent_bytes: Floats, baud: int, given_rate_hz: float | None) -> Pace:
+def measure(times_s: Floats, rows: Floats, sent_bytes: Floats, baud: int, rate_is_given: bool) -> Pace:
     """The pace of a stream that had delivered so many rows and bytes by each time. Bytes are zero unless it is text."""
     span_s = float(times_s[-1] - times_s[0])
     interval_s = float(np.median(np.diff(times_s)))
@@ -45,8 +45,8 @@ def measure(times_s: Floats, rows: Floats, sent_bytes: Floats, baud: int, given_
     capacities_hz = (baud / BITS_PER_BYTE, SPARKFUN_BAUD / BITS_PER_BYTE)
     if not any(abs(bytes_hz / full - 1) < _BAUD_TOLERANCE + _JITTER_S / span_s for full in capacities_hz):
         return pace
-    # A timer may fill the link by chance. Lines of one length fit both clocks, and then either will do.
-    if given_rate_hz and abs(rows_hz / given_rate_hz - 1) < _BAUD_TOLERANCE / 2:
+    # A timer may fill the link by chance. Lines of one length fit both clocks, and then a given rate stands.
+    if rate_is_given:
         link_is_clock = _is_plainly_less(bytes_scatter_s, rows_scatter_s)
     else:
         link_is_clock = not _is_plainly_less(rows_scatter_s, bytes_scatter_s)

@@ -125,11 +125,11 @@ class Timeline:
         pace = self._measure()
         if not self._contact and pace.rows_hz < _SLOWEST_HZ:
             pace = replace(pace, rows_hz=_STAND_IN_HZ, bytes_hz=None)
-        self.pace, self._pace_holds_for_contact, self._breaks = pace, self._contact, 0
         # Nothing shows how long the first block had been waiting.
-        first, *fresh = self._held
-        self._ready += [_blank(pace, first, 0), *fresh]
-        self._held = []
+        self._drop_held(1)
+        fresh, self._held = self._held, []
+        self._ready += fresh
+        self.pace, self._pace_holds_for_contact, self._breaks = pace, self._contact, 0
         if (strides := stack(fresh).strides) is not None:
             self._bytes_per_sample = float(strides.mean())
 
@@ -144,7 +144,7 @@ class Timeline:
 
     def _measure(self) -> Pace:
         times_s, rows, sent_bytes = np.array(self._arrivals).T
-        return measure(times_s, rows, sent_bytes, self._baud, self._given_rate_hz)
+        return measure(times_s, rows, sent_bytes, self._baud, self._given_rate_hz is not None)
 
     def _note(self, block: Block, arrived_s: float) -> None:
         _, rows, sent_bytes = self._arrivals[-1] if self._arrivals else (0, 0, 0)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, to_counts
-from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES
+from edge_auth_bridge.protocols.frames import lost_frames
 from edge_auth_bridge.recording import Floats
 
 _HEADER = re.compile(rb"\xaa\xaa[\x00-\xa9]")
@@ -39,8 +39,7 @@ class ThinkGearDecoder(Decoder):
                 position += 1
                 continue
             if self._skipped:
-                # There is no counter, so the skipped bytes are the only measure of the loss.
-                samples += [np.nan] * min(max(round(self._skipped / _SAMPLE_PACKET_BYTES), 1), LONGEST_GAP_SAMPLES)
+                samples += [np.nan] * lost_frames(self._skipped, _SAMPLE_PACKET_BYTES)
                 self._skipped = 0
             self._read_rows(payload, samples)
             self.good_bytes += checksum_at + 1 - position

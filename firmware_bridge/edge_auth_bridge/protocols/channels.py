@@ -58,15 +58,12 @@ class ChannelFollower:
 
     def pick(self, rows: Floats, rate_hz: float) -> Floats:
         """The chosen column of the next rows. A change of column starts with a gap."""
-        before = self.column
+        before = None if self._is_first else self.column
         self._window.append(rows)
         if self._is_first or sum(map(len, self._window)) >= _WINDOW_S * rate_hz:
             self._reconsider(np.vstack(self._window), rate_hz)
             self._window, self._is_first = [], False
-        samples = rows[:, self.column].copy()
-        if self.column != before:
-            samples[0] = np.nan
-        return samples
+        return rows[:, self.column] if before in (None, self.column) else np.full(len(rows), np.nan)
 
     def _reconsider(self, rows: Floats, rate_hz: float) -> None:
         strengths = beat_strengths(rows, rate_hz)

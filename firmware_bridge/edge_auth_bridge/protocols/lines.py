@@ -5,13 +5,17 @@ import re
 import numpy as np
 
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
-from edge_auth_bridge.protocols.timing import GAP_STEPS, LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, Grid, usual_step
+from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, Grid
 from edge_auth_bridge.recording import Floats
 
 _LONGEST_LINE = 160
 # So many lines in a row must look alike before they are taken for the sensor's format.
 _LINES_TO_LEARN = 64
 _STAMP_UNITS_PER_S = (1, 1e3, 1e6)
+# A step between stamps this many times the usual one means that readings were lost.
+_GAP_STEPS = 3.5
+# A doubled digit, or two lines run together, multiplies a reading by ten or more.
+_OUTLIER_FACTOR, _OUTLIER_FLOOR, _PEAK_DECAY = 4, 100, 0.999
 
 _NUMBER = rb"(?<![\w.])[-+]?\d{1,19}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,2})?"
 _FORMAT = re.compile(rb"(?:[A-Za-z][\w ]{0,15}[:=] ?|[A-Za-z]{1,16} )?#(?:[,;\t ]+(?:[A-Za-z]\w{0,15}[:=] ?)?#)*[,;]?")
@@ -96,7 +100,7 @@ class LineDecoder(Decoder):
         if self._channels > 1 and (steps >= 0).all() and steps.any():
             self._channels -= 1
             # Stamps too coarse to tell neighbours apart are no clock.
-            self._stamp_step = usual_step(steps) if steps.all() else 0
+            self._stamp_step = float(steps[steps < _GAP_STEPS * np.median(steps)].mean()) if steps.all() else 0
             self._stamp = readings[0][0] - self._stamp_step
             # Steps of exactly one may as well be a counter, which says nothing about the rate.
             if self._stamp_step and (steps != 1).any():
@@ -112,6 +116,7 @@ class LineDecoder(Decoder):
         self.stamped_rates_hz = ()
         self._grid = Grid()
         self._blanks = 0
+        self._peak, self._trusts_next = 0.0, True
 
     def _close_block(self) -> None:
         blank = (np.nan,) * self._channels
@@ -122,7 +127,7 @@ class LineDecoder(Decoder):
 
     def _add_reading(self, numbers: tuple[float, ...], size: int) -> None:
         if self._stamp is None:
-            self._add(numbers, size)
+            self._add(self._unless_outlier(numbers), size)
             return
         elapsed, self._stamp = numbers[0] - self._stamp, numbers[0]
         if elapsed < 0:
@@ -130,11 +135,21 @@ class LineDecoder(Decoder):
             self._pattern = _NO_LINE
             self._add_blank(size)
         elif not self._stamp_step:
-            self._add(numbers[1:], size)
+            self._add(self._unless_outlier(numbers[1:]), size)
         elif elapsed:
             steps = min(max(elapsed / self._stamp_step - self._blanks, 1e-3), LONGEST_GAP_SAMPLES)
             self._blanks = 0
-            self._rows += [(numbers[1:], steps)] if steps < GAP_STEPS else [(None, steps / 2), (numbers[1:], steps / 2)]
+            values = self._unless_outlier(numbers[1:])
+            self._rows += [(values, steps)] if steps < _GAP_STEPS else [(None, steps / 2), (values, steps / 2)]
+
+    def _unless_outlier(self, values: tuple[float, ...]) -> tuple[float, ...] | None:
+        """Text has no checksum, and one huge reading would ring in the filters for seconds. Two in a row are real."""
+        size = max(map(abs, values))
+        if size > _OUTLIER_FACTOR * self._peak + _OUTLIER_FLOOR and not self._trusts_next:
+            self._trusts_next = True
+            return None
+        self._peak, self._trusts_next = max(size, self._peak * _PEAK_DECAY), False
+        return values
 
     def _add_blank(self, size: int) -> None:
         if self._stamp_step:

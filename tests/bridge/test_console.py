@@ -1,0 +1,48 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from edge_auth_bridge import console
+from edge_auth_bridge.errors import MissingExtraError, SensorError
+
+
+def raising(error):
+    def main():
+        raise error
+
+    return main
+
+
+@pytest.mark.parametrize(
+    ("error", "exit_code", "message"),
+    [(SensorError("No port \x1b[2J."), 2, "No port \\x1b[2J.\n"), (KeyboardInterrupt(), 130, "Interrupted.\n")],
+)
+def test_a_failure_is_one_harmless_message(capsys, error, exit_code, message):
+    assert console.run(raising(error)) == exit_code
+    assert capsys.readouterr() == ("", message)
+
+
+def test_a_failure_under_json_is_one_object(capsys):
+    console.run(raising(SensorError("No port.")), as_json=True)
+    assert json.loads(capsys.readouterr().out) == {"error": "No port.", "exit_code": 2}
+
+
+def test_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = "from edge_auth_bridge import console; raise SystemExit(console.run(lambda: print('x') or 0))"
+    result = subprocess.run([sys.executable, "-c", program], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_printable_keeps_names_and_escapes_controls():
+    assert console.printable("Zoë 王\n\u202e\udcff") == "Zoë 王\\n\\u202e\\udcff"
+
+
+def test_a_missing_library_names_its_extra():
+    with pytest.raises(MissingExtraError, match=r'pip install "\.\[door\]"'), console.needs_extra("door"):
+        import no_such_library  # noqa: F401
