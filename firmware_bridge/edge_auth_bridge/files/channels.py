@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.recording import Floats
 
 _LEAD = r"(?:ml)?i{1,3}|av[rlf]|v[1-6]"
 # Best first: lead I is what two fingers give, and the device does its own filtering.
@@ -44,6 +45,12 @@ def choose_channel(
             f"With --channel, choose {_choices(names, first_number)}."
         )
     return default or 0
+
+
+def shows_beats(values: Floats, rate_hz: float) -> bool:
+    from edge_auth_bridge.protocols.channels import beat_strengths
+
+    return bool(beat_strengths(values[:, None], rate_hz)[0] > 0)
 
 
 def _plain(name: str) -> str:

@@ -1,5 +1,6 @@
 """Tell a file's format from its content and read one channel of it."""
 
+import csv
 import math
 import stat
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from edge_auth_bridge.files.formats import (
     monitor,
     opensignals,
     own,
+    sparkfun,
     wfdb,
 )
 from edge_auth_bridge.recording import Recording
@@ -35,6 +37,7 @@ FORMATS: tuple[Callable[[Contents, Options], Recording | None], ...] = (
     biosppy.read,
     apple.read,
     monitor.read,
+    sparkfun.read,
     heartprint.read,
 )
 
@@ -62,6 +65,8 @@ def read_recording(
         return delimited.read(contents, options)
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
+    except csv.Error as error:
+        raise FileError(f"Cannot read {path}: a cell is far too long. Save it as CSV, one sample a row.") from error
     except FileError as error:
         raise FileError(f"Cannot read {path}: {error}") from error
 

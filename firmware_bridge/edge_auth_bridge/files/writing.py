@@ -32,7 +32,7 @@ def new_private_file(path: str | PathLike[str], *, overwrite: bool = False) -> I
         draft = target.with_name(f".{os.urandom(4).hex()}.draft") if overwrite else target
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 yield file
                 file.flush()
                 os.fsync(descriptor)

@@ -15,10 +15,12 @@ _MAX_BYTES = 300_000
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
-    if len(contents.data) > _MAX_BYTES or re.search(r"[1-9]", contents.text[-_LINES // 2 :]):
+    if len(contents.data) > _MAX_BYTES or contents.text.count("\n") < _LINES - 1:
+        return None
+    if re.search(r"[1-9]", contents.text[-_LINES // 2 :]):
         return None
     table = Table(contents.text)
-    _, (values,) = table.read([find_signal(table, options.channel)])
+    _, (values,) = table.read([find_signal(table, options)])
     signal, rest = values[:_SIGNAL_LINES], values[_SIGNAL_LINES:]
     if len(values) != _LINES or (rest % 1).any() or rest[_MAX_BEAT_LINES:].any() or not (signal % 1).any():
         return None

@@ -1,11 +1,10 @@
 """OpenSignals text files, from BITalino and other PLUX boards. A JSON line describes the columns of each device."""
 
 import json
-import re
 from typing import Any
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.channels import choose_channel
+from edge_auth_bridge.files.channels import choose_channel, shows_beats
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.clock import place_counted
 from edge_auth_bridge.files.table.rows import Table
@@ -25,7 +24,7 @@ def read(contents: Contents, options: Options) -> Recording | None:
 
 
 def _devices(preamble: str) -> list[dict[str, Any]]:
-    description = re.findall(r"\{.*\}", preamble)[0]
+    description = preamble[preamble.index("{") : preamble.rindex("}") + 1]
     # Saving from a spreadsheet quotes the line and doubles the quotes within.
     if description.startswith('{""'):
         description = description.replace('""', '"')
@@ -40,15 +39,18 @@ def _read_channel(table: Table, devices: list[dict[str, Any]], options: Options)
         inputs = range(first + len(device["column"]) - len(device["sensor"]), first + len(device["column"]))
         labels += device["column"][inputs.start - first :]
         kinds += device["sensor"]
-        places += [(device, first, position) for position in inputs]
+        places += [(first, position) for position in inputs]
         first = inputs.stop
 
-    ecg = next((index for index, kind in enumerate(kinds) if kind.upper().startswith("ECG")), None)
+    columns = {column.position: column for column in table.columns}
+    rate_hz = options.settle_rate(float(devices[0]["sampling rate"]))
+    ecg = [index for index, kind in enumerate(kinds) if kind.upper().startswith("ECG")][:1]
+    # Unless its user chose a kind, OpenSignals calls every sensor RAW.
+    if not ecg and len(places) > 1:
+        ecg = [index for index, (_, position) in enumerate(places) if shows_beats(columns[position].values, rate_hz)]
     wanted = options.channel
     if f"A{wanted}" in labels:
         wanted = f"A{wanted}"
-    device, sequence, position = places[choose_channel(labels, wanted, default=ecg)]
-
-    columns = {column.position: column for column in table.columns}
+    sequence, position = places[choose_channel(labels, wanted, default=ecg[0] if len(ecg) == 1 else None)]
     _, (values, counts) = table.read([columns[position], columns[sequence]])
-    return Recording(place_counted(values, counts), options.settle_rate(float(device["sampling rate"])))
+    return Recording(place_counted(values, counts), rate_hz)

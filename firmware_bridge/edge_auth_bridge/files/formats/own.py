@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
+from edge_auth_bridge.files.channels import choose_channel
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.formats import delimited
 from edge_auth_bridge.recording import Recording
 
 VERSION = 1
+
+_RATE_PREFIX = "# sample rate (Hz): "
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
@@ -16,10 +21,19 @@ def read(contents: Contents, options: Options) -> Recording | None:
         return None
     if int(version[1]) > VERSION:
         raise FileError("a later release of edge-auth wrote it. Upgrade to read it.")
-    return delimited.read(contents, options)
+    try:
+        _, rate_line, _, samples = contents.text.split("\n", 3)
+        rate_hz = float(rate_line.removeprefix(_RATE_PREFIX))
+        values = np.fromiter((float(line[0]) for line in re.finditer(r"\S+", samples)), dtype=np.float64)
+    except ValueError:
+        # An editor or a spreadsheet has changed it, and it is still a table with a rate above it.
+        return None
+    limits.check_samples(len(values))
+    choose_channel(["ecg"], options.channel)
+    return Recording(values, options.settle_rate(rate_hz))
 
 
 def to_lines(recording: Recording) -> Iterator[str]:
-    yield f"# edge-auth recording version {VERSION}\n# sample rate (Hz): {recording.rate_hz:.9g}\necg\n"
+    yield f"# edge-auth recording version {VERSION}\n{_RATE_PREFIX}{recording.rate_hz:.9g}\necg\n"
     for value in recording.samples:
         yield f"{value:.9g}\n"

@@ -16,6 +16,8 @@ def read(contents: Contents, options: Options) -> Recording | None:
     # A signal file is bare numbers with nothing to tell it by, and the library finds a header by its name.
     path = contents.path.absolute()
     header_path = path.with_suffix(".hea")
+    if path.suffix == ".HEA":
+        raise FileError("a WFDB header's name must end in .hea, in small letters. Rename it.")
     if path != header_path and not (path.suffix.lower() in _SIGNAL_SUFFIXES and header_path.is_file()):
         return None
     try:

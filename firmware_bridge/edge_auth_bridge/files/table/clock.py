@@ -13,6 +13,7 @@ _ROUNDING_S = 0.001
 # A host stamps lines on arrival, so a loss shorter than its own delays cannot be seen.
 _HOST_DELAY_S = 0.1
 _CATCH_UP_S = 2.5
+_SMOOTHING_STAMPS = 33
 # How long a restart took is unknown, and a longer pause than the maximum teaches nothing more.
 _RESTART_GAP_S = 1.0
 _MAX_GAP_S = 60.0
@@ -37,7 +38,11 @@ def place_timed(values: Floats, times_s: Floats, *, on_arrival: bool = False) ->
     steps_s[steps_s < 0] = max(_RESTART_GAP_S, 2 * period_s)
 
     in_bursts = on_arrival or np.mean(steps_s < period_s / 4) > 0.2
-    lost_s = _lost_time(steps_s, period_s, _HOST_DELAY_S if in_bursts else (period_s + _ROUNDING_S) / 2)
+    # A device's clock is so regular that its steps give the period exactly, however many rows were lost.
+    regular = np.abs(steps_s - np.median(steps_s)) < 1.1 * _ROUNDING_S
+    if not in_bursts and regular.mean() > 0.75:
+        period_s = float(steps_s[regular].mean())
+    lost_s = _lost_time(steps_s, period_s, _HOST_DELAY_S if in_bursts else period_s / 2 + 0.6 * _ROUNDING_S)
     gaps = lost_s > 0
     period_s = _burst_period(steps_s, gaps, period_s) if in_bursts else float(np.mean(steps_s[~gaps]))
     slot_steps = np.where(gaps, 1 + np.maximum(1, np.rint(np.minimum(lost_s, _MAX_GAP_S) / period_s)), 1)
@@ -58,7 +63,7 @@ def rough_period(steps: Floats) -> float | None:
     if len(marks) < 2:
         marks = ticks
     elapsed = np.concatenate([[0], np.cumsum(np.maximum(steps, 0))])[marks]
-    return float(np.median(np.diff(elapsed) / np.diff(marks)))
+    return float(np.median(np.diff(elapsed) / np.diff(marks))) or None
 
 
 def _drop_stray_stamps(values: Floats, times_s: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +109,9 @@ def _spread(values: Floats, slot_steps: Floats) -> Floats:
 
 def _even_out(samples: Floats, slot_steps: Floats, errors_s: Floats, period_s: float) -> Floats:
     """Interpolate where the sampling really was uneven. Stamps that were only rounded leave the values as they are."""
-    offsets_s = np.concatenate([[0], np.cumsum(errors_s)])
+    # Rounding and a host's jitter come and go from one stamp to the next; a changing pace lasts.
+    stamped_s = np.pad(np.concatenate([[0], np.cumsum(errors_s)]), _SMOOTHING_STAMPS // 2, mode="edge")
+    offsets_s = np.convolve(stamped_s, np.full(_SMOOTHING_STAMPS, 1 / _SMOOTHING_STAMPS), "valid")
     if np.ptp(offsets_s) <= max(period_s, 2.5 * _ROUNDING_S):
         return samples
     grid = np.arange(len(samples), dtype=np.float64)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.channels import choose_channel
+from edge_auth_bridge.files.channels import choose_channel, shows_beats
 from edge_auth_bridge.files.contents import Options
 from edge_auth_bridge.files.table.clock import place_counted, place_timed, rough_period
 from edge_auth_bridge.files.table.rows import Column, Table
@@ -21,12 +21,13 @@ _TIME_UNITS = {
 }
 # The units are a factor of 1000 apart, so exactly one of them puts an unnamed clock in this range.
 _PLAUSIBLE_HZ = (5, 5000)
+_COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
 
 
 def read_table(table: Table, options: Options, stated_hz: float | None = None) -> Recording:
     """`stated_hz` is the rate in the file's header; a time column knows better."""
-    signal = find_signal(table, options.channel)
+    signal = find_signal(table, options, stated_hz)
     clock = find_clock(table)
     if clock is None:
         rate_hz = options.settle_rate(stated_hz)
@@ -40,16 +41,19 @@ def read_table(table: Table, options: Options, stated_hz: float | None = None) -
     return Recording(recording.samples, options.settle_rate(recording.rate_hz))
 
 
-def find_signal(table: Table, channel: int | str | None) -> Column:
+def find_signal(table: Table, options: Options, stated_hz: float | None = None) -> Column:
     signals = [column for column in table.columns if not (_is_clock(column) or _is_named_time(column))]
     moving = [index for index, column in enumerate(signals) if not _is_flag(column)]
+    if len(moving) > 1:
+        rate_hz = options.rate_hz or stated_hz or _rough_rate_hz(table)
+        moving = [index for index in moving if shows_beats(signals[index].values, rate_hz)]
     default = moving[0] if len(moving) == 1 else None
-    return signals[choose_channel([column.name for column in signals], channel, default=default)]
+    return signals[choose_channel([column.name for column in signals], options.channel, default=default)]
 
 
 def find_clock(table: Table) -> Column | None:
     """The steadiest clock, which is the sensor's own where a phone's stands beside it. Any time beats a counter."""
-    clocks = [column for column in table.columns if _is_clock(column) or (_is_named_time(column) and _falls(column))]
+    clocks = [column for column in table.columns if _is_clock(column) or _is_broken_clock(column)]
     return min(clocks, key=lambda column: (_is_mere_counter(column), _unsteadiness(column)), default=None)
 
 
@@ -88,8 +92,9 @@ def _is_clock(column: Column) -> bool:
     return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None)
 
 
-def _falls(column: Column) -> bool:
-    return bool(np.any(_steps(column) < 0))
+def _is_broken_clock(column: Column) -> bool:
+    """Times that fall or cannot be read must be refused: passing over them would hide the gaps."""
+    return _is_named_time(column) and bool(np.any(_steps(column) < 0) or np.isnan(column.values).all())
 
 
 def _is_flag(column: Column) -> bool:
@@ -106,7 +111,17 @@ def _likely_unit_s(clock: Column, options: Options, stated_hz: float | None) -> 
     period = rough_period(_steps(clock))
     if period is None:
         raise FileError("its time column does not count upward. Sort the rows by time, oldest first.")
-    for unit_s in _TIME_UNITS:
-        if _PLAUSIBLE_HZ[0] <= 1 / (period * unit_s) < _PLAUSIBLE_HZ[1]:
-            return unit_s
-    return 1 / (period * options.settle_rate(stated_hz))
+    return _plausible_unit_s(period) or 1 / (period * options.settle_rate(stated_hz))
+
+
+def _plausible_unit_s(period: float) -> float | None:
+    lowest, highest = _PLAUSIBLE_HZ
+    return next((unit_s for unit_s in _TIME_UNITS if lowest <= 1 / (period * unit_s) < highest), None)
+
+
+def _rough_rate_hz(table: Table) -> float:
+    """Good enough to look for beats with."""
+    clock = find_clock(table)
+    period = rough_period(_steps(clock)) if clock else None
+    unit_s = _plausible_unit_s(period) if period else None
+    return 1 / (period * unit_s) if period and unit_s else _COMMON_RATE_HZ

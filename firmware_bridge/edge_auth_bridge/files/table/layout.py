@@ -1,5 +1,6 @@
 """Find out how a text table is laid out, from lines taken all over it."""
 
+import csv
 import re
 from collections.abc import Sequence
 
@@ -30,7 +31,7 @@ def sample_lines(text: str) -> list[str]:
 
 
 def find_separator(text: str, lines: Sequence[str]) -> str:
-    lines = [_QUOTED.sub("0", line).strip(" ") for line in lines]
+    lines = [_QUOTED.sub("0.0", line).strip(" ") for line in lines]
     for separator in ";\t|":
         if _most([separator in line for line in lines]):
             return separator
@@ -43,17 +44,19 @@ def find_separator(text: str, lines: Sequence[str]) -> str:
 
 def stand_up_long_row(text: str) -> str:
     """A recording saved as one long row, as a column. Other text is returned as it is."""
-    longest = max(sample_lines(text), key=len, default="")
-    if len(longest) < max(2 * _LONG_ROW_CELLS, 0.9 * len(text) - 1000):
+    long_rows = [line for line in sample_lines(text) if len(line) > 2 * _LONG_ROW_CELLS]
+    if len(long_rows) != 1 or len(_DIGIT.findall(text.replace(long_rows[0], "", 1)[:100_000])) > _LONG_ROW_CELLS:
         return text
-    start = longest[: 50 * _LONG_ROW_CELLS]
-    separator = find_separator("", [start])
-    if start.count(separator) < _LONG_ROW_CELLS:
+    row = long_rows[0].strip(" []")
+    separator = find_separator("", [row[: 50 * _LONG_ROW_CELLS]])
+    if row.count(separator) < _LONG_ROW_CELLS:
         return text
-    row = longest.strip(" []")
     if separator != " ":
-        row = row.replace(separator * 2, f"{separator}nan{separator}")
-    return text.replace(longest, row.replace(separator, "\n"))
+        row = re.sub(rf"(?<=[{separator}])(?=[{separator}])", "nan", row.rstrip(separator))
+    if '"' in row:
+        cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True))
+        return text.replace(long_rows[0], "\n".join(cells))
+    return text.replace(long_rows[0], row.replace(separator, "\n"))
 
 
 def labels_to_header(text: str) -> str:

@@ -15,11 +15,17 @@ Parser = Callable[[Sequence[str]], Floats]
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u066b", "--.", "\u00a0\u202f\u066c\u2019'\u200e\u200f\u061c\ufeff")
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+_DECORATED_NUMBER = re.compile(rf"\(?{_NUMBER.pattern}(?:[)-]| ?[muµμ]?[sV])?")
 _TIME_OF_DAY = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2}(?:[.,]\d+)?)")
 
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.translate(TYPOGRAPHY).strip()))
+
+
+def resembles_number(cell: str) -> bool:
+    """Also true of `(12.5)`, `12.5-` and `12.5 mV`, which deserve a refusal that says so."""
+    return bool(_DECORATED_NUMBER.fullmatch(cell.translate(TYPOGRAPHY).strip()))
 
 
 def is_time_of_day(cell: str) -> bool:
@@ -39,7 +45,8 @@ def number_parser(cells: Sequence[str]) -> Parser:
 def _decimal_mark(column: str) -> str:
     """One cell cannot tell whether 1,234 is above one or above a thousand; the whole column can."""
     points, commas = column.count("."), column.count(",")
-    if points and commas and (both := re.search(r"\d[.,]\d{3}([.,])\d", column)):
+    both = re.search(r"\d[.,]\d{3}([.,])\d", column) if points and commas else None
+    if both and 3 * column.count(both[1]) > points + commas:
         return both[1]
     mark, other = (",", ".") if commas > points else (".", ",")
     return other if _groups_thousands(column, re.escape(mark)) else mark

@@ -2,10 +2,11 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from statistics import mode
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,14 @@ from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.table import layout, numbers
 from edge_auth_bridge.recording import Floats
 
-_BLOCK_CHARS = 500_000
+_BLOCK_CHARS = 200_000
 _MAX_HEADER_LINES = 1000
 _MAX_COLUMNS = 100
 _MAX_UNREADABLE_SHARE = 0.05
 _BLANK = ' \t,;|"\0'
 _LEAD_OFF = ("!", "nan")
+# A comment, or a sketch's message such as `BPM: 72`. Other text stands where a sample should be.
+_REMARK = re.compile(r"^(?:# |[A-Za-z][A-Za-z ]{1,30}[:=]).*", re.MULTILINE)
 _UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
 
 
@@ -40,12 +43,14 @@ class Table:
 
     def __init__(self, text: str, *, names: Sequence[str] | None = None, separator: str | None = None) -> None:
         sample = [line for line in layout.sample_lines(text) if not line.startswith("#")]
+        # A log of nothing but lead-off marks has no digit, and is a recording all the same.
+        sample = sample or ["!"]
         self._text = text
         self._separator = separator or layout.find_separator(text, sample)
         self._quoted = sum('"' in line for line in sample) > len(sample) / 20
 
         sample_rows = self._split(sample)
-        self._width = mode(map(len, sample_rows)) if sample_rows else 0
+        self._width = Counter(map(len, sample_rows)).most_common(1)[0][0]
         if self._width > _MAX_COLUMNS:
             raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
         self._times = self._positions_of(numbers.is_time_of_day, sample_rows)
@@ -74,13 +79,10 @@ class Table:
         return np.concatenate(lines), [np.concatenate(blocks) for blocks in values]
 
     def _split(self, lines: Sequence[str]) -> list[list[str]]:
-        quoting = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
-        try:
-            rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, quoting=quoting))
-        except csv.Error:
-            rows = []
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
+        rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, quoting=quoting))
         if len(rows) != len(lines):
-            raise FileError("a cell runs over several lines or is far too long. Save it as CSV, one sample a row.")
+            raise FileError("a quoted cell runs over several lines. Save it as CSV, one sample a row.")
         return rows
 
     def _positions_of(self, is_kind: Callable[[str], bool], rows: Sequence[Sequence[str]]) -> list[int]:
@@ -94,19 +96,16 @@ class Table:
         if line.strip(_BLANK).lower() in _LEAD_OFF:
             return True
         cells = self._split([line])[0] + [""] * self._width
-        return (
-            bool(self._numbers)
-            and all(_is_sample(cells[position]) for position in self._numbers)
-            and all(numbers.is_time_of_day(cells[position]) for position in self._times)
+        return all(_is_sample(cells[position]) for position in self._numbers) and all(
+            numbers.is_time_of_day(cells[position]) for position in self._times
         )
 
     def _find_rows(self) -> tuple[int, int]:
         """Where in the text the first row starts and the last one ends; titles and footers lie outside."""
         lines = islice(re.finditer(r"[^\n]+", self._text), _MAX_HEADER_LINES)
         start = next((line.start() for line in lines if self._is_row(line[0])), None)
-        if start is None:
+        if start is None or not self._numbers:
             raise FileError("it holds no column of numbers. Export the recording as CSV, with one sample a row.")
-        self._numbers = self._numbers or [0]
         end = len(self._text)
         for _ in range(_MAX_HEADER_LINES):
             line_start = self._text.rfind("\n", 0, end) + 1
@@ -118,7 +117,7 @@ class Table:
     def _find_names(self) -> list[str]:
         """The last row of words above the numbers, with the units where they have a row of their own."""
         units: list[str] = []
-        for line in reversed(self.preamble.split("\n")):
+        for line in reversed(re.findall(r"[^\n]+", self.preamble)):
             cells = [cell.strip(" '\"") for cell in self._split([line.lstrip("#% ").rstrip(" ")])[0]]
             spaces_in_names = self._separator == " " and len(cells) > self._width
             if len(cells) <= self._numbers[-1] or spaces_in_names or not any(cells):
@@ -138,13 +137,13 @@ class Table:
         return Column(position, names[position] if position < len(names) else "", is_time, parse(cells), parse)
 
     def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[list[str]]]]:
-        """Rows of equal width with their line indices. Blank lines and comments are no rows."""
+        """Rows of equal width with their line indices. Blank lines and remarks are no rows."""
         start, line_index = self._start, self._text.count("\n", 0, self._start)
         while start < self._end:
             end = self._text.find("\n", start + _BLOCK_CHARS, self._end) % (self._end + 1)
-            lines = self._text[start:end].split("\n")
+            lines = _REMARK.sub("", self._text[start:end]).split("\n")
             if (skip := skip - 1) < 0:
-                kept = [index for index, line in enumerate(lines) if line.strip(_BLANK) and line[:2] != "# "]
+                kept = [index for index, line in enumerate(lines) if line.strip(_BLANK)]
                 rows = self._split([lines[index] for index in kept])
                 if set(map(len, rows)) != {self._width}:
                     rows = [self._to_width(row) for row in rows]
@@ -159,12 +158,12 @@ class Table:
 
 
 def _is_sample(cell: str) -> bool:
-    return numbers.is_number(cell) or cell.strip().lower() in _LEAD_OFF
+    return numbers.resembles_number(cell) or cell.strip().lower() in _LEAD_OFF
 
 
 def _check_readable(rows: Sequence[Sequence[str]], lines: NDArray[np.int64], position: int, values: Floats) -> None:
     """A few garbled cells are lost samples. Many mean a way of writing numbers that is not understood."""
-    garbled = [index for index in np.flatnonzero(np.isnan(values)) if re.search(r"\d", rows[index][position])]
+    garbled = [index for index in np.flatnonzero(np.isnan(values)).tolist() if re.search(r"\d", rows[index][position])]
     if len(garbled) > _MAX_UNREADABLE_SHARE * len(rows):
         raise FileError(
             f"column {position + 1} is not a plain number in line {lines[garbled[0]] + 1} and {len(garbled) - 1} more. "

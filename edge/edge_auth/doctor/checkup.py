@@ -1,0 +1,105 @@
+"""What is right and wrong with a signal, in figures and in plain words."""
+
+from dataclasses import dataclass
+
+from edge_auth.capture.enrolment import SHORTEST_S
+from edge_auth.signal.analysis import Analysis, analyse
+from edge_auth.signal.quality import Problem
+from edge_auth_bridge.errors import SensorError
+from edge_auth_bridge.recording import Recording
+
+# Where a fault of a usable signal is worth a word.
+_STRONG_HUM = 0.5
+_MUCH_CLIPPING = 0.01
+_POOR_CONTACT = 0.9
+
+# Causes that lie with the wiring, which only the owner can put right.
+_WIRING_ADVICE = {
+    Problem.NO_CONTACT: "If the fingers were on, moisten them and check the plug of the electrode cable.",
+    Problem.FLAT: "Check the board's power and its output wire; with several inputs, try another --channel.",
+    Problem.HUM: "Run the computer from a battery, and connect the third electrode.",
+    Problem.CLIPPED: "If it stays at a limit, moisten dry fingers, and turn down the board's gain if it has a trimmer.",
+    Problem.NOISE: "Dry fingers are the usual cause: moisten them. Otherwise check --rate and --channel.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Checkup:
+    """`stopped_by` is what ended a live capture early; the signal up to then is still judged."""
+
+    source: str
+    recording: Recording
+    analysis: Analysis
+    stopped_by: KeyboardInterrupt | SensorError | None = None
+
+    @property
+    def usable(self) -> bool:
+        return self.analysis.problem is None
+
+    @property
+    def verdict(self) -> str:
+        return self.analysis.problem.value if self.analysis.problem else "This is a usable ECG."
+
+    @property
+    def advice(self) -> list[str]:
+        analysis = self.analysis
+        if analysis.problem:
+            return [_WIRING_ADVICE[analysis.problem]] if analysis.problem in _WIRING_ADVICE else []
+        faults = {
+            "Mains hum is strong: moisten the fingers and keep the leads away from power cables.": (
+                analysis.hum_ratio > _STRONG_HUM
+            ),
+            "The peaks are cut off at the sensor's limits: press more lightly, or turn down its gain.": (
+                analysis.clipped_share > _MUCH_CLIPPING
+            ),
+            "Contact or data was lost for a while: rest the hands, and check the cables.": (
+                analysis.contact_share < _POOR_CONTACT
+            ),
+            f"It is too short to enrol from: that takes at least {SHORTEST_S:g} s.": (
+                round(self.recording.seconds, 1) < SHORTEST_S
+            ),
+        }
+        return [advice for advice, applies in faults.items() if applies]
+
+    def readings(self) -> dict[str, str]:
+        """The figures as people read them. Without a steady heartbeat, what the detector marks is not called beats."""
+        analysis = self.analysis
+        heart = f"{analysis.heart_rate_bpm:.0f} bpm, {len(analysis.beats)} beats" if self.usable else "not found"
+        hum = f"{analysis.hum_hz} Hz, {analysis.hum_ratio:.0%} of the signal" if analysis.hum_hz else "none"
+        return {
+            "Heart": heart,
+            "Rate": f"{self.recording.rate_hz:.1f} Hz",
+            "Hum": hum,
+            "Clipping": f"{max(analysis.clipped_share, 0):.1%}",
+            "Contact": f"{self.contact_share:.0%}",
+            "Clean": f"{analysis.clean_s:.1f} of {self.recording.seconds:.1f} s",
+        }
+
+    @property
+    def contact_share(self) -> float:
+        return float(self.analysis.contact_share) if len(self.recording.samples) else 0.0
+
+    def to_dict(self) -> dict[str, object]:
+        """For JSON. It holds no signal."""
+        analysis = self.analysis
+        return {
+            "usable": self.usable,
+            "problem": analysis.problem.name.lower() if analysis.problem else None,
+            "verdict": self.verdict,
+            "advice": self.advice,
+            "source": self.source,
+            "rate_hz": round(float(self.recording.rate_hz), 3),
+            "seconds": round(float(self.recording.seconds), 2),
+            "clean_s": round(float(analysis.clean_s), 2),
+            "beats": len(analysis.beats) if self.usable else 0,
+            "heart_rate_bpm": round(float(analysis.heart_rate_bpm), 1) if analysis.heart_rate_bpm else None,
+            "hum_hz": analysis.hum_hz,
+            "hum_ratio": round(float(analysis.hum_ratio), 3),
+            "clipped_share": round(float(max(analysis.clipped_share, 0)), 4),
+            "contact_share": round(self.contact_share, 3),
+        }
+
+
+def examine(recording: Recording, source: str = "") -> Checkup:
+    """Judge a recording as `verify` and `enroll` would. A poor signal is reported, never raised."""
+    return Checkup(source, recording, analyse(recording))

@@ -1,0 +1,119 @@
+"""However a table is saved, it gives the same samples."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files.table import rows
+
+
+def each_line(change):
+    return lambda text: "".join(f"{change(line)}\n" for line in text.splitlines())
+
+
+def continental(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+SAVED_AS = {
+    "clean": lambda text: text,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "blank rows": lambda text: text.replace("\n", "\n\n \n"),
+    "rows of separators": lambda text: text + ",,\n,,\n",
+    "title and footer": lambda text: f"Visit 2, 1 May\nExported,2024\n\n{text}End of 1 file\n",
+    "code fence": lambda text: f"```csv\n{text}```\n",
+    "legacy encoding": lambda text: f"Gerät 1\n{text}".encode("cp1252"),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "aligned with spaces": each_line(lambda line: "".join(cell.rjust(12) for cell in line.split(","))),
+    "space after comma": lambda text: text.replace(",", ", "),
+    "trailing separator": each_line(lambda line: line + ","),
+    "quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "decimal commas": continental,
+    "decimal commas and spaces": lambda text: continental(text).replace(";", " "),
+    "quoted decimal commas": each_line(lambda line: '"' + continental(line).replace(";", '","') + '"'),
+    "thousands points": lambda text: re.sub(r"(\d)(\d{3},)", r"\1.\2", continental(text)),
+    "thousands spaces": lambda text: re.sub(r"(\d)(\d{3},)", "\\1\u00a0\\2", continental(text)),
+    "typographic minus": lambda text: text.replace("-", "\u2212"),
+    "columns reversed": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "column of text": each_line(lambda line: f"{line};note".replace(",", ";")),
+}
+
+
+@pytest.mark.parametrize("header", ["", "time_s,ecg\n", "Time,ECG\ns,mV\n"])
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+def test_a_timed_table(read, microvolts, header, saved_as):
+    text = header + "".join(f"{index / 250:.3f},{value:.3f}\n" for index, value in enumerate(microvolts))
+    recording = read(SAVED_AS[saved_as](text))
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, microvolts)
+
+
+@pytest.mark.parametrize("header", ["", "ecg\n"])
+@pytest.mark.parametrize("saved_as", SAVED_AS)
+def test_one_column(read, microvolts, header, saved_as):
+    text = header + "".join(f"{value}\n" for value in microvolts)
+    assert_array_equal(read(SAVED_AS[saved_as](text), rate_hz=250).samples, microvolts)
+
+
+@pytest.mark.parametrize("mark", [",", "."])
+def test_thousands_marks_in_whole_numbers_are_not_decimals(read, microvolts, mark):
+    whole = np.rint(microvolts).astype(int)
+    assert_array_equal(read([f"{value:,}".replace(",", mark) for value in whole], rate_hz=250).samples, whole)
+
+
+def test_decimal_commas_in_a_narrow_range_are_not_two_columns(read, counts):
+    volts = np.round(1.2 + counts / 1500, 3)
+    assert_array_equal(read([str(value).replace(".", ",") for value in volts], rate_hz=250).samples, volts)
+
+
+@pytest.mark.parametrize("row", ["{}", "[{}]", "Title\necg,{},\n"])
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_one_long_row(read, counts, row, separator):
+    assert_array_equal(read(row.format(separator.join(map(str, counts))), rate_hz=250).samples, counts)
+
+
+def test_plotter_labels_name_the_channels(read, counts):
+    lines = [f"bpm:{60 + index % 7},ecg:{count}" for index, count in enumerate(counts)]
+    assert_array_equal(read(["ready", *lines], rate_hz=250).samples, counts)
+
+
+@pytest.mark.parametrize("cell", ["!", "nan", "inf", "#N/A", "Leads off!", "51\x0023", "512;513"])
+def test_an_unreadable_sample_keeps_its_place(read, counts, cell):
+    expected = counts.astype(float)
+    expected[700] = np.nan
+    assert_array_equal(read([*counts[:700], cell, *counts[701:]], rate_hz=250).samples, expected)
+
+
+def test_a_sketchs_messages_are_not_samples(read, counts):
+    assert_array_equal(read([*counts[:700], "BPM: 72", *counts[700:]], rate_hz=250).samples, counts)
+
+
+def test_a_log_that_is_mostly_lead_off(read, counts):
+    samples = read(["!"] * 20_000 + list(counts), rate_hz=250).samples
+    assert np.isnan(samples[:20_000]).all()
+    assert_array_equal(samples[20_000:], counts)
+
+
+def test_numbers_in_an_unknown_style_are_refused_by_line(read, microvolts):
+    lines = ["ecg", 1, *(f"({-value})" if value < -50 else value for value in microvolts)]
+    first = next(number for number, line in enumerate(lines, 1) if str(line).startswith("("))
+    with pytest.raises(FileError, match=f"line {first} "):
+        read(lines, rate_hz=250)
+
+
+def test_times_with_units_are_not_passed_over(read, counts):
+    with pytest.raises(FileError, match="column 1 is not a plain number in line 2 "):
+        read(["time,ecg", *(f"{4 * index} ms,{count}" for index, count in enumerate(counts))], rate_hz=250)
+
+
+def test_blocks_join_without_loss(read, counts, monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK_CHARS", 3000)
+    recording = read(f"{4 * index},{count}" for index, count in enumerate(counts))
+    assert_array_equal(recording.samples, counts)
