@@ -11,7 +11,7 @@ const uint16_t RATE_HZ = 500;
 // Each sample is the sum of this many evenly spaced conversions, which evens out the converter's own noise.
 const uint8_t CONVERSIONS_PER_SAMPLE = 4;
 
-// The same pins as in SparkFun's guide.
+// The same pins as in SparkFun's example sketch.
 const uint8_t ECG_INPUT = 0;  // A0
 const uint8_t LEAD_OFF_PLUS_PIN = 10;
 const uint8_t LEAD_OFF_MINUS_PIN = 11;

@@ -1,5 +1,6 @@
 """Finding a port's baud, protocol and pace: by listening first, and by commands only where it is silent."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -17,8 +18,10 @@ _SEARCH_S = 5.8
 _MEASURE_S = 10.0
 _POLL_S = 0.06
 _RARE_BAUDS = (38400, 19200, 250000, 460800, 500000, 921600, 1000000)
-# A baud is given up after so many meaningless bytes and seconds, or after a longer time with fewer bytes.
-_FAIR_BYTES, _FAIR_S, _LONGEST_TRY_S = 200, 0.2, 0.5
+# A baud is given up after meaningless bytes for this long.
+_TRY_S = 0.2
+# Text that is no reading is forgotten beyond this, so that it cannot outweigh the readings that follow.
+_BANNER_BYTES = 200
 _JUDGED_BYTES = 2048
 _SILENCE_S = 0.7
 _STREAM_ENDED_S = 1.5
@@ -51,9 +54,10 @@ def bauds_to_try(protocols: Sequence[Protocol], given: int | None, remembered: i
     return list(dict.fromkeys(filter(None, [remembered, *usual, *_RARE_BAUDS])))
 
 
-def _probes(protocols: Sequence[Protocol], bauds: Sequence[int]) -> list[_Probe]:
+def _probes(protocols: Sequence[Protocol], bauds: Sequence[int], remembered_baud: int | None) -> list[_Probe]:
     def usual(protocol: Protocol) -> list[int]:
-        return [baud for baud in bauds if baud in protocol.bauds] or [bauds[0]]
+        allowed = [baud for baud in protocol.bauds if baud in bauds] or [bauds[0]]
+        return sorted(allowed, key=lambda baud: baud != remembered_baud)
 
     probes = []
     # BITalino comes first, because it would take the letters of a Chords command for commands of its own.
@@ -68,14 +72,23 @@ def _probes(protocols: Sequence[Protocol], bauds: Sequence[int]) -> list[_Probe]
 
 
 class Detection:
-    def __init__(self, link: Link, protocols: Sequence[Protocol], bauds: Sequence[int], rate_hz: float | None) -> None:
+    def __init__(
+        self,
+        link: Link,
+        protocols: Sequence[Protocol],
+        bauds: Sequence[int],
+        remembered_baud: int | None,
+        rate_hz: float | None,
+    ) -> None:
         self._link = link
         self._protocols = protocols
         self._bauds = deque(bauds)
-        self._probes = deque(_probes(protocols, bauds))
+        self._probes = deque(_probes(protocols, bauds, remembered_baud))
         self._rate_hz = rate_hz
         self._opened_s = time.monotonic()
         self._next_probe_s = self._opened_s + _SILENCE_S
+        # A port that was sending falls silent at some wrong bauds.
+        self._silent_try_ends_s = math.inf
         self._started_bitalino = False
         # What came at the present baud, with arrival times, so that none of it is wasted.
         self._heard: list[tuple[bytes, float]] = []
@@ -88,8 +101,9 @@ class Detection:
         while time.monotonic() - self._opened_s < _SEARCH_S:
             data, arrived_s = self._link.receive(_POLL_S)
             if not data:
-                self._probe_if_due()
+                self._use_silence()
                 continue
+            self._silent_try_ends_s = math.inf
             self._heard.append((data, arrived_s))
             self._next_probe_s = max(self._next_probe_s, arrived_s + _SILENCE_S)
             recent = b"".join(data for data, _ in self._heard)[-_JUDGED_BYTES:]
@@ -103,11 +117,15 @@ class Detection:
                 return stream
         raise SensorError(self._complaint)
 
-    def _probe_if_due(self) -> None:
+    def _use_silence(self) -> None:
         now_s = time.monotonic()
-        if not self._probes or now_s < max(self._next_probe_s, self._opened_s + self._probes[0].earliest_s):
-            return
-        probe = self._probes.popleft()
+        if self._probes and now_s >= max(self._next_probe_s, self._opened_s + self._probes[0].earliest_s):
+            self._probe(self._probes.popleft())
+        elif now_s >= self._silent_try_ends_s:
+            self._try_next_baud()
+
+    def _probe(self, probe: _Probe) -> None:
+        self._silent_try_ends_s = math.inf
         if probe.baud != self._link.baud:
             self._heard.clear()
             self._link.set_baud(probe.baud)
@@ -137,7 +155,7 @@ class Detection:
                 f"{port} sends text such as {line!r}, but no {self._sought()} readings. "
                 "Check that it is the sensor's port, and that the sketch prints one number a line."
             )
-            if len(recent) >= _FAIR_BYTES:
+            if len(recent) >= _BANNER_BYTES:
                 self._heard.clear()
             return
         self._complaint = (
@@ -145,13 +163,18 @@ class Detection:
             "Check that it is the sensor's port, and --baud and --sensor if you gave them; "
             "a sketch with an unusual speed needs --baud."
         )
-        tried_s = self._heard[-1][1] - self._heard[0][1]
-        if tried_s >= (_FAIR_S if len(recent) >= _FAIR_BYTES else _LONGEST_TRY_S):
-            self._heard.clear()
+        if self._heard[-1][1] - self._heard[0][1] >= _TRY_S:
+            self._try_next_baud()
+
+    def _try_next_baud(self) -> None:
+        self._heard.clear()
+        self._bauds.remove(self._link.baud)
+        self._bauds.append(self._link.baud)
+        for _ in range(len(self._bauds)):
+            if self._link.set_baud(self._bauds[0]):
+                break
             self._bauds.rotate(-1)
-            if self._bauds[0] == self._link.baud:
-                self._bauds.rotate(-1)
-            self._link.set_baud(self._bauds[0])
+        self._silent_try_ends_s = time.monotonic() + _TRY_S
 
     def _measure(self, protocol: Protocol, make_decoder: Callable[[], Decoder]) -> Stream | None:
         """None if the stream stops: those were stale bytes from before a reset, and the search goes on."""

@@ -12,10 +12,11 @@ import serial
 
 from edge_auth_bridge.errors import SensorError
 
-# Bytes are left to gather for this long, so that a fast sensor costs few wake-ups.
-_BATCH_S = 0.1
+# After an arrival, bytes are left to gather for this long, so that a fast sensor costs few wake-ups.
+_BATCH_S = 0.085
 # Lets the rest of a burst follow its first byte.
 _BURST_S = 0.003
+_MOST_BURST_PARTS = 8
 # The kernel hands over at most 4095 bytes a call.
 _READ_BYTES = 4000
 _MOST_READS = 64
@@ -26,6 +27,7 @@ _PORT_ERRORS = (OSError, termios.error)
 class Link:
     def __init__(self, port: str, baud: int) -> None:
         self.port = port
+        self._arrived_s = 0.0
         try:
             self._serial = serial.Serial(port, baud, timeout=0, write_timeout=1, exclusive=True)
         except _PORT_ERRORS as error:
@@ -55,16 +57,22 @@ class Link:
         After the pause for batching it waits for one more burst. That gives the time of a real arrival, where the
         time of a mere look would be late by an unknown part of the sender's rhythm.
         """
-        pause_s = min(_BATCH_S, 0.8 * max(timeout_s, 0))
-        deadline_s = time.monotonic() + timeout_s
-        time.sleep(pause_s)
+        called_s = time.monotonic()
+        deadline_s = called_s + timeout_s
+        time.sleep(max(0, min(self._arrived_s + _BATCH_S - called_s, 0.8 * timeout_s)))
         with self._noticing_unplug():
             data, arrived_s = self._drain()
             wait_s = deadline_s - time.monotonic()
             if wait_s > 0 and select.select([self._serial], [], [], min(wait_s, _BATCH_S) if data else wait_s)[0]:
-                time.sleep(_BURST_S)
-                more, arrived_s = self._drain()
-                data += more
+                # After a quiet pause the burst is a long one, and may come in parts.
+                for _ in range(1 if data else _MOST_BURST_PARTS):
+                    time.sleep(_BURST_S)
+                    more, now_s = self._drain()
+                    if not more:
+                        break
+                    data, arrived_s = data + more, now_s
+        if data:
+            self._arrived_s = arrived_s
         return data, arrived_s
 
     def send(self, command: bytes) -> None:

@@ -145,11 +145,12 @@ def open_sensor(
         raise SensorError(f"A speed of {baud} baud is not possible. Leave --baud out to have it found.")
     port = only_port() if port is None else port
     last_time = recall(port)
-    bauds = bauds_to_try(protocols, baud, last_time.baud if last_time else None)
+    last_baud = last_time.baud if last_time else None
+    bauds = bauds_to_try(protocols, baud, last_baud)
 
     link, stream = Link(port, bauds[0]), None
     try:
-        stream = Detection(link, protocols, bauds, rate_hz).run()
+        stream = Detection(link, protocols, bauds, last_baud, rate_hz).run()
         same = last_time if last_time and last_time.protocol == stream.protocol.name else None
         opened = Sensor(link, stream, channel, same.channel if same else stream.protocol.usual_channel)
         found = opened.description

@@ -7,11 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_auth_bridge.protocols.base import Block, Bytes, Decoder, Ints, Mask
-from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES
+from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, UNKNOWN_GAP_SAMPLES
 from edge_auth_bridge.recording import Floats
-
-# Stands for a break of unknown length. Fewer could pass for a hole that is short enough to be filled in.
-_UNKNOWN_GAP_FRAMES = 16
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class FrameDecoder(Decoder):
             values[held] = np.nan
             # One skipped frame with the counter in step is a greeting, not a loss.
             intact = held | ((missing == 0) & (skipped <= 1))
-            missing[missing < 1] = _UNKNOWN_GAP_FRAMES
+            missing[missing < 1] = UNKNOWN_GAP_SAMPLES
         else:
             missing, intact = np.zeros_like(skipped), skipped == 0
             missing[~intact] = [lost_frames(round(part * layout.size), layout.size) for part in skipped[~intact]]
@@ -99,7 +96,7 @@ def lost_frames(skipped_bytes: int, frame_bytes: int) -> int:
     """Without a counter, the skipped bytes are the only measure of a loss, and only if they make whole frames."""
     frames = max(round(skipped_bytes / frame_bytes), 1)
     is_whole = abs(skipped_bytes - frames * frame_bytes) <= 1
-    return min(frames if is_whole else max(frames, _UNKNOWN_GAP_FRAMES), LONGEST_GAP_SAMPLES)
+    return min(frames if is_whole else max(frames, UNKNOWN_GAP_SAMPLES), LONGEST_GAP_SAMPLES)
 
 
 def has_bytes(frames: Bytes, expected: bytes, at: int = 0) -> Mask:

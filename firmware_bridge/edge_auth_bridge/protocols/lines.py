@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
-from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, Grid
+from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, UNKNOWN_GAP_SAMPLES, Grid
 from edge_auth_bridge.recording import Floats
 
 _LONGEST_LINE = 160
@@ -116,6 +116,7 @@ class LineDecoder(Decoder):
         self.stamped_rates_hz = ()
         self._grid = Grid()
         self._blanks = 0
+        self._jumped = False
         self._peak, self._trusts_next = 0.0, True
 
     def _close_block(self) -> None:
@@ -130,17 +131,20 @@ class LineDecoder(Decoder):
             self._add(self._unless_outlier(numbers), size)
             return
         elapsed, self._stamp = numbers[0] - self._stamp, numbers[0]
-        if elapsed < 0:
-            # The board was reset, or the first column was no time after all: learn the format again.
+        jumps = 0 < self._stamp_step * (_GAP_STEPS + self._blanks) <= elapsed
+        jumped_before, self._jumped = self._jumped, jumps
+        if elapsed < 0 or (jumps and jumped_before):
+            # The board was reset or changed its pace, or the first column was no time after all: learn it again.
             self._pattern = _NO_LINE
-            self._add_blank(size)
+            for _ in range(UNKNOWN_GAP_SAMPLES):
+                self._add_blank(size)
         elif not self._stamp_step:
             self._add(self._unless_outlier(numbers[1:]), size)
         elif elapsed:
             steps = min(max(elapsed / self._stamp_step - self._blanks, 1e-3), LONGEST_GAP_SAMPLES)
             self._blanks = 0
             values = self._unless_outlier(numbers[1:])
-            self._rows += [(values, steps)] if steps < _GAP_STEPS else [(None, steps / 2), (values, steps / 2)]
+            self._rows += [(None, steps / 2), (values, steps / 2)] if jumps else [(values, steps)]
 
     def _unless_outlier(self, values: tuple[float, ...]) -> tuple[float, ...] | None:
         """Text has no checksum, and one huge reading would ring in the filters for seconds. Two in a row are real."""

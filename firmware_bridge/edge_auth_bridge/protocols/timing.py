@@ -7,6 +7,8 @@ from edge_auth_bridge.recording import Floats, Recording
 
 # A longer break is cut to this: it separates the signal just as well, and a wild time stamp costs no memory.
 LONGEST_GAP_SAMPLES = 2048
+# Stands for a break of unknown length. Fewer could pass for a hole that is short enough to be filled in.
+UNKNOWN_GAP_SAMPLES = 16
 
 SPARKFUN_BAUD = 9600
 BITS_PER_BYTE = 10

@@ -11,6 +11,7 @@ from edge_auth_bridge.protocols.table import PROTOCOLS
 from edge_auth_bridge.simulator.boards import make_board
 from edge_auth_bridge.simulator.person import simulate
 from tests.bridge.port.wire import Wire, likeness, listen, replay, side_by_side
+from tests.conftest import SHARED
 
 PERSON = simulate(3, 14, 1000)
 # The board, its baud, and how long it sleeps after the port is opened.
@@ -18,6 +19,7 @@ BOARDS = {
     "edge-auth": ("edge-auth", 115200, 2),
     "sparkfun": ("sparkfun", 9600, 2),
     "lines": ("lines", 38400, 0),
+    "slow to start": ("lines", 115200, 2.6),
     "millis": ("millis", 115200, 0),
     "olimex": ("olimex", 57600, 2),
     "bitalino": ("bitalino", 115200, 0),
@@ -58,6 +60,9 @@ def runs(tmp_path_factory):
     jobs["given"] = partial(hear, board_of("lines"), options={"sensor": "lines", "baud": 19200, "rate_hz": 251})
     jobs["left running"] = partial(hear, board_of("bitalino", b"\x83\x05"))
     jobs["banner"] = partial(hear, after(0.5, replay(b"Starting up ...\r\n" * 50, 2000), board_of("max30003")))
+    capture = SHARED / "field/olimex_nsr.bin"
+    if capture.exists():
+        jobs["capture"] = partial(hear, replay(capture.read_bytes(), 17 * 125), seconds=5.5, baud=115200)
     jobs["reset"] = partial(hear, after(2.2, replay(b"111\r\n" * 50, 1250), board_of("olimex")))
     return side_by_side(jobs, tmp_path_factory.mktemp("home"))
 
@@ -103,9 +108,8 @@ def test_bursts_banners_and_bytes_from_before_a_reset(runs, label, name):
     assert likeness(heard, PERSON) > 0.9
 
 
-def test_a_real_olimex_capture_replayed_with_its_stale_frames_and_filler(shared):
-    capture = (shared / "field/olimex_nsr.bin").read_bytes()
-    found, heard, _ = hear(replay(capture, 17 * 125), seconds=5.5, baud=115200)
+def test_a_real_olimex_capture_replayed_with_its_stale_frames_and_filler(runs, shared):
+    found, heard, _ = runs["capture"].result()
     assert (found.protocol, found.channel, found.rate_hz) == ("olimex", 1, pytest.approx(125, rel=0.01))
     assert np.isnan(heard.samples[:300]).all()
     assert np.nanmin(heard.samples) < 300

@@ -82,6 +82,13 @@ def test_a_reset_of_the_board_leaves_a_gap():
     np.testing.assert_allclose(samples[-190:], VALUES[-190:])
 
 
+def test_stamps_that_change_their_step_are_learnt_again():
+    decoder = LineDecoder()
+    block = decode((f"{stamp},500" for stamp in [*range(0, 200, 2), *range(4000, 400_000, 4000)]), decoder)
+    assert decoder.stamped_rates_hz[2] == 250
+    assert len(block.rows) < 2500
+
+
 def test_a_real_millis_log_has_its_true_rate(shared):
     decoder = LineDecoder()
     data = (shared / "field/ad8232_millis_value_hum.csv").read_bytes()[:50_000]
