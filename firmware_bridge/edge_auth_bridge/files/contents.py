@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
 
 _HEAD_CHARS = 16_384
 # A nominal rate and a measured one may differ by this much.
@@ -21,7 +22,9 @@ class Contents:
     @cached_property
     def text(self) -> str:
         """With every line end as LF. Numbers are ASCII, so a title in a legacy encoding does no harm."""
-        return io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8-sig", errors="replace").read()
+        text = io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8-sig", errors="replace").read()
+        limits.check_samples(text.count("\n") - text.count("\n\n"))
+        return text
 
     @property
     def head(self) -> str:

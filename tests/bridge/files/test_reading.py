@@ -38,6 +38,11 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         read_recording(tmp_path / "huge")
 
 
+def test_too_many_samples_are_refused(read):
+    with pytest.raises(FileError, match="limit of 10 million samples"):
+        read("1\n" * (limits.MAX_SAMPLES + 1), rate_hz=250)
+
+
 def test_an_hour(read, counts):
     hour = np.tile(counts, 300)
     recording = read(f"{4 * index},{count}" for index, count in enumerate(hour.tolist()))

@@ -9,9 +9,9 @@ from edge_auth_bridge.files.table.rows import Table
 from edge_auth_bridge.recording import Recording
 
 _RATE = re.compile(
-    r"\b(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|fs)(?:[ _(\[]{1,2}hz[)\]]?)?"
+    r"\b(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|^rate|fs)(?:[ _(\[]{1,2}hz[)\]]?)?"
     r'[ \t:=,;"]{1,6}(\d{1,6})(?:[.,](\d+))? ?(khz)?',
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 
 

@@ -13,6 +13,7 @@ from edge_auth_bridge.files.table.rows import Column, Table
 from edge_auth_bridge.recording import Floats, Recording
 
 _TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
+_INTERVAL_NAME = re.compile(r"\b(?:rr|ibi)(?![a-z])|interval", re.IGNORECASE)
 _TIME_UNITS = {
     1.0: r"s|sec|secs|seconds",
     1e-3: r"ms|msec|millis|milliseconds",
@@ -21,6 +22,7 @@ _TIME_UNITS = {
 }
 # The units are a factor of 1000 apart, so exactly one of them puts an unnamed clock in this range.
 _PLAUSIBLE_HZ = (5, 5000)
+_UNIX_TIME_MS = (1e12, 4e12)
 _COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
 
@@ -68,12 +70,14 @@ def _words(name: str) -> Sequence[str]:
 def _named_unit_s(column: Column) -> float | None:
     if column.is_time_of_day:
         return 1.0
+    if _UNIX_TIME_MS[0] < column.values[0] < _UNIX_TIME_MS[1]:
+        return 1e-3
     words = _words(column.name)
     return next((unit_s for unit_s, names in _TIME_UNITS.items() if any(re.fullmatch(names, w) for w in words)), None)
 
 
 def _is_named_time(column: Column) -> bool:
-    return column.is_time_of_day or bool(_TIME_NAME.search(column.name))
+    return column.is_time_of_day or bool(_TIME_NAME.search(column.name) and not _INTERVAL_NAME.search(column.name))
 
 
 def _is_counter(column: Column) -> bool:
@@ -86,9 +90,9 @@ def _is_mere_counter(column: Column) -> bool:
 
 
 def _is_clock(column: Column) -> bool:
-    """No signal keeps rising. One that rests, jumps a few times and rests again is no clock either."""
+    """No signal keeps rising. A count of beats does, but rests too long to pass for a clock unless it is named so."""
     steps = _steps(column)
-    enough_ticks = np.sum(steps > 0) >= (2 if _is_named_time(column) else _MIN_CLOCK_ROWS)
+    enough_ticks = np.sum(steps > 0) >= (2 if _is_named_time(column) else max(_MIN_CLOCK_ROWS, len(steps) / 20))
     return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None)
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -29,13 +30,20 @@ _UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column of numbers or times. `values` holds the first block of a long table, or all of a short one."""
+    """A column of numbers or times. `cells` are the first block of a long table, or all of a short one."""
 
     position: int
     name: str
     is_time_of_day: bool
-    values: Floats
-    parse: numbers.Parser
+    cells: Sequence[str]
+
+    @cached_property
+    def parse(self) -> numbers.Parser:
+        return numbers.parse_times_of_day if self.is_time_of_day else numbers.number_parser(self.cells)
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.parse(self.cells)
 
 
 class Table:
@@ -62,7 +70,6 @@ class Table:
         self._width = max(self._width, len(names))
 
         self._first_lines, rows = next(self._blocks())
-        self._first_rows = rows
         self.columns = [self._column(position, names, rows) for position in sorted({*self._times, *self._numbers})]
 
     def read(self, columns: Sequence[Column]) -> tuple[NDArray[np.int64], list[Floats]]:
@@ -70,7 +77,7 @@ class Table:
         lines = [self._first_lines]
         values = [[column.values] for column in columns]
         for column in columns:
-            _check_readable(self._first_rows, self._first_lines, column.position, column.values)
+            _check_readable(column, self._first_lines)
         for block_lines, rows in self._blocks(skip=1):
             lines.append(block_lines)
             limits.check_samples(sum(map(len, lines)))
@@ -131,10 +138,8 @@ class Table:
         return units
 
     def _column(self, position: int, names: Sequence[str], rows: Sequence[Sequence[str]]) -> Column:
-        cells = [row[position] for row in rows]
-        is_time = position in self._times
-        parse = numbers.parse_times_of_day if is_time else numbers.number_parser(cells)
-        return Column(position, names[position] if position < len(names) else "", is_time, parse(cells), parse)
+        name = names[position] if position < len(names) else ""
+        return Column(position, name, position in self._times, [row[position] for row in rows])
 
     def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[list[str]]]]:
         """Rows of equal width with their line indices. Blank lines and remarks are no rows."""
@@ -161,11 +166,12 @@ def _is_sample(cell: str) -> bool:
     return numbers.resembles_number(cell) or cell.strip().lower() in _LEAD_OFF
 
 
-def _check_readable(rows: Sequence[Sequence[str]], lines: NDArray[np.int64], position: int, values: Floats) -> None:
+def _check_readable(column: Column, lines: NDArray[np.int64]) -> None:
     """A few garbled cells are lost samples. Many mean a way of writing numbers that is not understood."""
-    garbled = [index for index in np.flatnonzero(np.isnan(values)).tolist() if re.search(r"\d", rows[index][position])]
-    if len(garbled) > _MAX_UNREADABLE_SHARE * len(rows):
+    unread = np.flatnonzero(np.isnan(column.values)).tolist()
+    garbled = [index for index in unread if re.search(r"\d", column.cells[index])]
+    if len(garbled) > _MAX_UNREADABLE_SHARE * len(column.cells):
         raise FileError(
-            f"column {position + 1} is not a plain number in line {lines[garbled[0]] + 1} and {len(garbled) - 1} more. "
+            f"column {column.position + 1} is not a plain number in line {lines[garbled[0]] + 1} and many more. "
             "Save it with numbers such as -12.5, without units or brackets."
         )

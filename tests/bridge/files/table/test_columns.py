@@ -67,6 +67,17 @@ def test_newest_first_is_not_read_backwards(read, counts):
         read(table("time,ecg", range(4 * len(counts), 0, -4), counts), rate_hz=250)
 
 
+@pytest.mark.parametrize("name", ["beats", "RR time (ms)"])
+def test_figures_of_each_beat_are_no_clock(read, counts, name):
+    beats = np.arange(len(counts)) // 200
+    lines = table(f"ecg,{name}", counts, beats if name == "beats" else 800 + beats % 3)
+    assert_array_equal(read(lines, rate_hz=250).samples, counts)
+
+
+def test_unix_time_in_milliseconds_is_no_row_number(read, counts):
+    assert read(table("", 1_700_000_000_000 + np.arange(len(counts)), counts)).rate_hz == pytest.approx(1000)
+
+
 def test_polar_sensor_logger_is_timed_by_the_sensor(read, counts):
     lines = ["Phone timestamp;sensor timestamp [ns];timestamp [ms];ecg [uV]"]
     for index, count in enumerate(counts):
