@@ -32,6 +32,7 @@ class Event(StrEnum):
     ACCESS_CHANGED = "access_changed"
     EXPORTED = "exported"
     APPLIED = "applied"
+    RECOVERY_RESET = "recovery_reset"
     # The log itself
     LOG_STARTED = "log_started"
     LOG_DAMAGED = "log_damaged"

@@ -12,7 +12,7 @@ from edge_auth.door import messages as m
 from edge_auth.door.config.tables import DoorConfig
 from edge_auth.door.messages import Cue, Part
 
-CLAIM_S = 30.0  # a backstop: an attempt ends sooner by itself, unless its signal or the store has stalled
+CLAIM_S = 50.0  # a backstop: an attempt ends sooner by itself, unless its signal or the store has stalled
 SENSOR_WAIT_S = 8.0  # long enough for a sensor that is just coming back
 CUE_S = 2.0
 REPEAT_S = 0.5  # some readers send a badge again and again while it is near

@@ -65,7 +65,7 @@ class Door:
 
 GRANT_LATEST, DENY_LATEST = "grant", "deny"
 STEPS = st.one_of(
-    st.sampled_from([0.01, 0.4, 2.0, 4.99, 9.0, 31.0]),
+    st.sampled_from([0.01, 0.4, 2.0, 4.99, 9.0, 51.0]),
     st.sampled_from([m.BadgeShown("1"), m.BadgeShown("2"), m.DigitsTyped("3"), m.Touched()]),
     st.sampled_from([GRANT_LATEST, GRANT_LATEST, DENY_LATEST]),
     st.builds(m.Granted, st.integers(0, 4), st.just("alice"), st.just("1"), st.just("ECG")),

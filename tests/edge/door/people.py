@@ -1,0 +1,38 @@
+"""Simulated people whom any working model tells apart. They prove the plumbing, not the accuracy."""
+
+from functools import cache
+
+from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.template import make_template
+from edge_auth.model.bundle import default_bundle
+from edge_auth.store.store import Store
+from edge_auth_bridge.simulator.person import simulate
+
+BADGE = "4711"
+PIN = "492817"
+
+
+@cache
+def alice():
+    return simulate(1, seconds=30)
+
+
+@cache
+def stranger():
+    """The least like Alice of a few."""
+    bundle = default_bundle()
+    gallery = Gallery({"alice": [make_template(bundle, sample_of(alice()))]}, {bundle.id: bundle})
+    candidates = [simulate(person, seconds=30) for person in range(2, 8)]
+    return max(candidates, key=lambda recording: gallery.distances(sample_of(recording))[0])
+
+
+@cache
+def sample_of(recording):
+    return sample_recordings(default_bundle(), [recording])
+
+
+def store_with_alice(folder):
+    with Store.create(folder, None) as store:
+        store.enrol("alice", default_bundle(), sample_of(alice()), badge=BADGE)
+    return folder

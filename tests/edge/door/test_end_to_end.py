@@ -1,0 +1,164 @@
+"""The service as an owner runs it, judged by the bytes that reach the relay."""
+
+import json
+import os
+import resource
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from edge_auth.access.changes import change_access
+from edge_auth.audit.log import open_log
+from edge_auth.cli.main import main
+from edge_auth.door.sharing import borrow_sensor
+from edge_auth.store.database import FILE_NAME
+from edge_auth_bridge.errors import SensorError
+from tests.edge.door.people import alice, store_with_alice, stranger
+from tests.edge.door.rig import Rig
+from tests.edge.door.waiting import PATIENCE_S, until
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path, store_with_alice(tmp_path / "store")) as rig:
+        yield rig
+
+
+def test_the_example_file_is_a_complete_door(tmp_path):
+    with Rig(tmp_path, store_with_alice(tmp_path / "store"), protocol="lines", rate_hz=250) as rig:
+        rig.config.write_text(rig.example)
+        rig.start()
+        assert rig.attempt(alice()) == "unlocked: alice: ECG"
+        assert rig.relay.receive(4, PATIENCE_S) == bytes.fromhex("A0 01 01 A2")
+        assert rig.relay.receive(4, PATIENCE_S) == bytes.fromhex("A0 01 00 A1")
+
+
+def test_only_the_right_person_with_the_right_badge_gets_in_and_changes_apply_at_once(rig):
+    rig.start()
+    assert rig.attempt(stranger()) == "rejected: alice: ECG"
+    assert rig.attempt(alice(), badge="99") == "refused: unknown badge 99"
+    assert rig.attempt(None).startswith("try_again: alice: There is no contact")
+    change_access(rig.store, "alice", suspended=True)
+    assert rig.attempt(alice()) == "refused: alice: suspended"
+    rig.assert_stayed_locked()
+    change_access(rig.store, "alice", suspended=False)
+    rig.assert_alice_gets_in()
+
+    rig.service.terminate()
+    assert rig.service.wait(PATIENCE_S) == 0
+    log = open_log(rig.store).read()
+    assert log.problems == []
+    decisions = [entry.event for entry in log.entries if entry.name and entry.event != "access_changed"]
+    assert decisions == ["rejected", "try_again", "refused", "accepted", "unlocked"]
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill and restart", "kill and relock"])
+def test_a_release_is_ended_however_the_service_ends(rig, ending):
+    rig.write_config(unlock_s=120)
+    rig.start().attempt(alice())
+    assert rig.relay.next_order(PATIENCE_S) is True
+    rig.service.send_signal(signal.SIGTERM if ending == "stop" else signal.SIGKILL)
+    rig.service.wait(PATIENCE_S)
+    if ending == "kill and restart":
+        # A badge and a finger from while the service was down must not count either.
+        rig.show_badge()
+        rig.sensor.play(alice())
+        rig.start()
+        assert rig.relay.next_order(1.5) is None
+        return
+    if ending == "kill and relock":
+        rig.write_config("[typo]")
+        assert main(["door", "--relock", "--config", str(rig.config)]) == 0
+    assert rig.relay.next_order(PATIENCE_S) is False
+
+
+def test_each_device_comes_back_after_a_replug_and_no_descriptor_is_lost(rig):
+    descriptors = Path(f"/proc/{rig.start().service.pid}/fd")
+    rig.assert_alice_gets_in()
+    before = len(list(descriptors.iterdir()))
+    rig.show_badge()
+    time.sleep(0.2)
+    rig.unplug_sensor()
+    rig.expect("try_again: alice")
+    rig.reader.unplug()
+    rig.relay.unplug()
+    for part in ("sensor", "reader", "lock"):
+        rig.expect(f"fault: {part}")
+    rig.plug_sensor()
+    rig.reader.plug()
+    rig.relay.plug()
+    for part in ("sensor", "reader", "lock"):
+        rig.expect(f"connected: {part}")
+    assert rig.relay.next_order(PATIENCE_S) is False
+    rig.assert_alice_gets_in()
+    assert len(list(descriptors.iterdir())) <= before
+
+
+def test_a_damaged_store_or_a_full_disk_keeps_the_door_locked_until_it_is_put_right(rig):
+    database = rig.store / FILE_NAME
+    intact = database.read_bytes()
+    database.write_bytes(os.urandom(len(intact)))
+    assert rig.start().attempt(alice()).startswith("fault")
+    database.write_bytes(intact)
+
+    limits = resource.prlimit(rig.service.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(rig.service.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+    assert rig.attempt(alice()).startswith("fault")
+    rig.assert_stayed_locked()
+    resource.prlimit(rig.service.pid, resource.RLIMIT_FSIZE, limits)
+    rig.assert_alice_gets_in()
+
+
+def test_a_door_without_a_store_runs_and_enroll_borrows_its_sensor(tmp_path):
+    with Rig(tmp_path, tmp_path / "store", speed=15) as rig:
+        assert "edge-auth enroll" in rig.start().attempt(None)
+        assert not rig.store.exists()
+        rig.sensor.play(alice())
+        assert main(["enroll", "alice", "--badge", "4711", "--store", str(rig.store)]) == 0
+        rig.sensor.play(None)
+        rig.expect("fault: sensor: lent")
+        rig.expect("connected: sensor")
+        rig.assert_alice_gets_in()
+
+
+def test_the_sensor_is_lent_once_at_a_time_and_comes_back_if_the_borrower_dies(rig, tmp_path):
+    rig.start()
+    with borrow_sensor(rig.store, str(tmp_path / "another sensor")) as lent:
+        assert lent is None
+    borrower = rig.launch("record", "--seconds", "3000", "--out", tmp_path / "out.csv", stderr=subprocess.DEVNULL)
+    rig.expect("fault: sensor: lent")
+    with pytest.raises(SensorError, match="Another"), borrow_sensor(tmp_path / "other store", str(rig.sensor_link)):
+        pass
+    borrower.kill()
+    rig.expect("connected: sensor")
+    rig.assert_alice_gets_in()
+
+
+def test_a_second_service_leaves_the_first_alone(rig):
+    assert rig.start().launch("door", "--config", rig.config).wait(PATIENCE_S) == 2
+    rig.assert_alice_gets_in()
+
+
+def test_systemd_hears_from_an_idle_door_that_writes_nothing(rig, tmp_path, monkeypatch):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*") if path.is_file()}
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("")
+        systemd.settimeout(PATIENCE_S)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@{systemd.getsockname()[1:].decode()}")
+        rig.start().sensor.play(alice())
+        until(lambda: [entry.event for entry in open_log(rig.store).read().entries].count("connected") == 3)
+        before = files()
+        assert [systemd.recv(100) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+    assert files() == before
+    rig.assert_stayed_locked()
+
+
+def test_the_demo(capsys):
+    assert main(["demo", "--door", "--json"]) == 0
+    assert {scene["opened"] for scene in json.loads(capsys.readouterr().out)["scenes"]} == {True, False}

@@ -1,0 +1,104 @@
+"""Real people through the running service, against the same probes fed straight to an Attempt.
+
+EDGE_AUTH_FULL=1 takes every probe of `weeks-15s`, with its own badge and with those of five other people.
+"""
+
+import csv
+import os
+import random
+import shutil
+import time
+from collections import defaultdict
+
+import pytest
+
+from edge_auth.capture.attempt import Attempt
+from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.errors import UnusableSignalError
+from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.template import Template
+from edge_auth.model.bundle import default_bundle
+from edge_auth.store.database import FILE_NAME
+from edge_auth.store.store import Store
+from edge_auth_bridge.files import read_recording
+from tests.edge.door.rig import ENDINGS, Rig
+from tests.edge.door.waiting import PATIENCE_S
+
+IS_FULL = bool(os.environ.get("EDGE_AUTH_FULL"))
+PROBE_STEP, IMPOSTOR_CLAIMS = (1, 5) if IS_FULL else (18, 1)
+
+
+def read_protocol(shared, data):
+    enrolments, probes = defaultdict(list), []
+    with (shared / "data/protocols/weeks-15s.csv").open() as file:
+        for row in csv.DictReader(file):
+            recording = read_recording(data / row["path"]).cut(float(row["start_s"]), float(row["seconds"]))
+            if row["role"] == "enrol":
+                enrolments[row["subject"]].append(recording)
+            else:
+                probes.append((row["subject"], recording))
+    return enrolments, probes
+
+
+def enrol_all(folder, enrolments):
+    """Return the gallery of each person, made of the templates that the service will use."""
+    bundle, galleries = default_bundle(), {}
+    with Store.create(folder, None) as store:
+        for name, recordings in enrolments.items():
+            person = store.enrol(name, bundle, sample_recordings(bundle, recordings), badge=name)
+            templates = [Template.from_bytes(data) for data in store.templates(person)]
+            galleries[name] = Gallery({name: templates}, {bundle.id: bundle})
+    return galleries
+
+
+def decide_directly(gallery, probe):
+    attempt = Attempt(gallery, lambda: None)
+    try:
+        return (attempt.feed(probe) or attempt.finish()).accepted
+    except UnusableSignalError:
+        return False
+
+
+def decide_at_the_door(rig, name, probe):
+    rig.show_badge(name)
+    time.sleep(0.05)
+    rig.sensor.play(probe)
+    ending = rig.expect(*ENDINGS)
+    rig.sensor.play(None)
+    assert ending.startswith(("unlocked", "rejected", "try_again"))
+    if not ending.startswith("unlocked"):
+        assert rig.relay.next_order(0.15) is None
+        return False
+    assert [rig.relay.next_order(PATIENCE_S) for _ in range(2)] == [True, False]
+    return True
+
+
+@pytest.mark.timeout(3600)
+def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
+    enrolments, probes = read_protocol(shared, data)
+    galleries = enrol_all(tmp_path / "store", enrolments)
+    enrolled = shutil.copy(tmp_path / "store" / FILE_NAME, tmp_path / "enrolled")
+    others = random.Random(0)
+    results = []
+    with Rig(tmp_path, tmp_path / "store", speed=15, loop=False) as rig:
+        rig.write_config(unlock_s=0.1)
+        rig.start()
+        for subject, probe in probes[::PROBE_STEP]:
+            for name in [subject, *others.sample(sorted(enrolments.keys() - {subject}), IMPOSTOR_CLAIMS)]:
+                # Each claim meets the store as enrolled: no lockout, and no visit learned from an earlier probe.
+                shutil.copy(enrolled, tmp_path / "store" / FILE_NAME)
+                door, direct = decide_at_the_door(rig, name, probe), decide_directly(galleries[name], probe)
+                results.append((name == subject, door, direct))
+
+    genuine, impostors = ([result for result in results if result[0] is kind] for kind in (True, False))
+    for column, path in ((1, "service"), (2, "direct")):
+        refused, let_in = sum(not result[column] for result in genuine), sum(result[column] for result in impostors)
+        print(
+            f"\n{path}: FNMR {refused / len(genuine):.1%} ({refused} of {len(genuine)}), "
+            f"FMR {let_in / len(impostors):.2%} ({let_in} of {len(impostors)})"
+        )
+    # The sensor's converter and the timing of the looks may tip a borderline probe.
+    differing = sum(door != direct for _, door, direct in results)
+    print(f"decisions that differ: {differing} of {len(results)}")
+    assert differing <= 2 + 0.02 * len(results)
+    assert any(door for _, door, _ in genuine)
