@@ -50,7 +50,7 @@ class Quantiser:
         """`pairs` (2, ..., P) index the flattened features, so that each row can have its own pairing."""
         if self.code == "phase" and self.bits == 1:
             # The boundary is the v1 axis, so the bit is the sign of v2.
-            return features.take(pairs[1]) < 0
+            return np.asarray(features.take(pairs[1]) < 0)
         v1, v2 = features.take(pairs) / self.spread
         if self.code == "phase":
             return phase_code(v1, v2, self.bits)

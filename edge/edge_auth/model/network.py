@@ -1,8 +1,12 @@
 """Running the int8 network: one signal under one key or many."""
 
+import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +18,7 @@ Int8s = NDArray[np.int8]
 
 # The convolutions run once per call and only the key binding once per key, so keys go in batches.
 _BATCH_SIZES = (1, 4, 16, 128)
+_greeting = threading.Lock()  # taken by the first interpreter, and never released
 
 
 class Network:
@@ -31,7 +36,7 @@ class Network:
 
     def quantise_keys(self, signs: NDArray[np.bool_]) -> Int8s:
         minus, plus = _quantise(np.array([-1.0, 1.0]), self._key)
-        return np.where(signs, plus, minus)
+        return np.asarray(np.where(signs, plus, minus))
 
     def features(self, signal: Floats, keys: Int8s) -> NDArray[np.float32]:
         quantised = _quantise(signal, self._signal)[None]
@@ -65,5 +70,22 @@ def _interpreter(flatbuffer: bytes, resize: tuple[int, list[int]] | None = None)
     interpreter = runtime.Interpreter(model_content=flatbuffer, num_threads=1)
     if resize:
         interpreter.resize_tensor_input(*resize)
-    interpreter.allocate_tensors()
+    with _no_greeting():
+        interpreter.allocate_tensors()
     return interpreter
+
+
+@contextmanager
+def _no_greeting() -> Iterator[None]:
+    """The interpreter's C++ side announces itself on standard error once, and has no setting to stop it."""
+    if not _greeting.acquire(blocking=False):
+        yield
+        return
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -69,7 +69,8 @@ def median(values: Floats) -> Floats:
 
 
 def _cut(fine: Floats, positions: Floats, fine_offsets: Indices) -> Floats:
-    return fine.take((positions * FINE_STEPS + 0.5).astype(np.intp)[:, None] + fine_offsets, mode="clip")
+    centres = (positions * FINE_STEPS + 0.5).astype(np.intp)
+    return np.asarray(fine.take(centres[:, None] + fine_offsets, mode="clip"))
 
 
 def _upright(shape: Floats) -> Floats:

@@ -66,7 +66,7 @@ def _quick_length(at_least: int) -> int:
 def _responses(input_length: int, output_length: int) -> _Responses:
     bin_hz = RATE_HZ / output_length
     rate_hz = input_length * bin_hz
-    hz = np.arange(output_length // 4) * bin_hz
+    hz = np.arange(output_length // 4, dtype=np.float64) * bin_hz
     ecg = _high_pass(hz, 0.7, order=4) * np.sin(np.pi / 2 * np.clip((48 - hz) / 16, 0, 1)) ** 2
     hum_bins = {}
     for mains_hz in MAINS_HZ:

@@ -50,11 +50,11 @@ def judge(beat: MeanBeat, found: int, heart_rate_bpm: float, qrs_energy: Floats)
 
 def explain_noise(samples: Floats, trace: Floats, hum_ratio: float, clipped_share: float) -> Problem:
     """The likeliest cause, for a signal in which no steady beat was found."""
-    if hum_ratio > 1.5:
-        return Problem.HUM
     # A few steps of the converter and nothing else.
     if len(np.unique(samples)) <= 12 and clipped_share < 0.5:
         return Problem.FLAT
+    if hum_ratio > 1.5:
+        return Problem.HUM
     if clipped_share > 0.1:
         return Problem.CLIPPED
     if np.diff(trace).std() > 0.45 * trace.std():

@@ -1,0 +1,31 @@
+"""Train, export and evaluate edge-auth models."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from edge_auth.cli import parsing
+
+COMMANDS = {
+    "fit": "Train a network",
+    "export": "Turn a trained network into an int8 model bundle",
+    "score": "Score a protocol through the device's int8 and bit path",
+}
+EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    return parsing.run_program(build_parser, sys.argv[1:] if argv is None else argv)
+
+
+def build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    parser, commands = parsing.new_program("edge-auth-train", __doc__, EXAMPLE)
+    for name, summary in COMMANDS.items():
+        module = import_module(f"edge_auth_train.commands.{name}")
+        command = commands.add_parser(name, help=summary)
+        module.configure(command)
+        parsing.describe(command, module.__doc__, module.EXAMPLE, module.run)
+    return parser

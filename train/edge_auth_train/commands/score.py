@@ -1,0 +1,47 @@
+"""Compare every probe of a protocol with every subject, under that subject's key, as the device would.
+
+Writes probe,claimed,distance,accepted. An empty distance is a refused probe or a failed enrolment.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from edge_auth.cli import output
+from edge_auth.cli.options import add_strict
+from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
+from edge_auth_train.commands import options
+from edge_auth_train.evaluation import metrics
+from edge_auth_train.evaluation.protocol import read_protocol
+from edge_auth_train.evaluation.scoring import score, write_scores
+
+EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_protocol(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="SCORES.csv")
+    parser.add_argument("--live", action="store_true", help="feed each probe as a sensor would, deciding early")
+    parser.add_argument("--seed", type=int, default=0, help="of the subjects' keys (default: 0)")
+    add_strict(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    protocol = read_protocol(args.protocol, args.data)
+    fmr = STRICT_FMR if args.strict else DEFAULT_FMR
+    with options.writing(args.out) as path, path.open("w", encoding="utf-8", newline="") as file:
+        scores = score(options.bundle(args), protocol, live=args.live, fmr=fmr, seed=abs(args.seed))
+        write_scores(file, protocol, scores)
+
+    mated = protocol.mated
+    figures = {"fnmr": 100 - 100 * scores.accepted[mated].mean()}
+    if not mated.all():
+        figures["fmr"] = 100 * scores.accepted[~mated].mean()
+        figures["eer"] = 100 * metrics.eer(scores.distance[mated], scores.distance[~mated])
+    text = ", ".join(f"{name.upper()} {value:.2f}%" for name, value in figures.items())
+    if args.live and (welcomed := mated & scores.accepted).any():
+        figures["median_contact_s"] = np.median(scores.contact_s[welcomed])
+        text += f", median contact {figures['median_contact_s']:.1f} s"
+    output.report(args, figures, f"Wrote {args.out}: {text}.")
+    return 0

@@ -1,0 +1,1 @@
+"""Which recordings to train on, and the beats in them."""

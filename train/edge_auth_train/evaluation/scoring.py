@@ -1,0 +1,113 @@
+"""Every probe against every subject, under that subject's key, through the int8 network and the bits."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.looks import Look, Looks
+from edge_auth.errors import UnusableSignalError
+from edge_auth.matching.matcher import Matcher
+from edge_auth.matching.sample import Sample
+from edge_auth.matching.template import KEY_BYTES, Template, make_template
+from edge_auth.matching.thresholds import DEFAULT_FMR, Thresholds
+from edge_auth.model.bundle import Bundle
+from edge_auth_bridge.recording import Floats, Recording
+from edge_auth_train.evaluation.protocol import Protocol
+
+_LIVE_CHUNK_S = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """One look at a probe."""
+
+    look: Look
+    distances: Floats  # to each subject; infinite where enrolment failed
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """All are (probe, subject)."""
+
+    distance: Floats  # at the last look; infinite for a refused probe or a failed enrolment
+    accepted: NDArray[np.bool_]
+    contact_s: Floats  # until the decision
+
+
+def enrol(bundle: Bundle, protocol: Protocol) -> dict[str, list[Sample]]:
+    """One sample for each visit that the device would accept."""
+    samples: dict[str, list[Sample]] = {}
+    for subject, visits in protocol.visits.items():
+        samples[subject] = []
+        for cuts in visits:
+            with suppress(UnusableSignalError):
+                samples[subject].append(sample_recordings(bundle, [cut.read() for cut in cuts]))
+    return samples
+
+
+def bind(bundle: Bundle, samples: Mapping[str, Sequence[Sample]], seed: int = 0) -> list[list[Template]]:
+    """Each template has its own key, as on the device; here the keys are seeded, so that a figure repeats."""
+    rng = np.random.default_rng(seed)
+    return [[make_template(bundle, sample, rng.bytes(KEY_BYTES)) for sample in own] for own in samples.values()]
+
+
+def looks_at(probe: Recording, *, live: bool = False) -> list[Look]:
+    """As `verify` takes them from a file or, when live, from a sensor."""
+    looks = Looks()
+    step = max(1, round(_LIVE_CHUNK_S * probe.rate_hz) if live else len(probe.samples))
+    chunks = (Recording(probe.samples[at : at + step], probe.rate_hz) for at in range(0, len(probe.samples), step))
+    return [look for chunk in chunks for look in looks.feed(chunk)] + list(looks.finish())
+
+
+def compare(
+    bundle: Bundle, people: Sequence[Sequence[Template]], probes: Iterator[list[Look]]
+) -> Iterator[list[Compared]]:
+    enrolled = np.array([bool(templates) for templates in people])
+    matcher = Matcher(bundle, [templates for templates in people if templates]) if enrolled.any() else None
+    for looks in probes:
+        compared: list[Compared] = []
+        for look in looks:
+            if compared and compared[-1].look.recording is look.recording:
+                compared.append(Compared(look, compared[-1].distances))
+            elif matcher and (sample := look.sample(bundle.front_end)):
+                compared.append(Compared(look, np.full(len(people), np.inf)))
+                compared[-1].distances[enrolled] = matcher.distances(sample)
+        yield compared
+
+
+def decide(thresholds: Thresholds, probes: Iterator[list[Compared]], subjects: int, fmr: float) -> Scores:
+    """What `Attempt` decides, for all claims at once."""
+    threshold, rows = thresholds.at(fmr), []
+    for looks in probes:
+        accepted, contact_s = np.zeros(subjects, bool), np.full(subjects, np.nan)
+        for each in looks:
+            accept, give_up = thresholds.margins(each.look.recording.seconds, last=each.look.last)
+            excess, undecided = each.distances - threshold, np.isnan(contact_s)
+            accepted |= undecided & (excess <= accept)
+            contact_s[undecided & ((excess <= accept) | (excess > give_up))] = each.look.contact_s
+        rows.append((looks[-1].distances if looks else np.full(subjects, np.inf), accepted, contact_s))
+    return Scores(*map(np.array, zip(*rows, strict=True)))
+
+
+def score(bundle: Bundle, protocol: Protocol, *, live: bool = False, fmr: float = DEFAULT_FMR, seed: int = 0) -> Scores:
+    people = bind(bundle, enrol(bundle, protocol), seed)
+    probes = (looks_at(probe.read(), live=live) for probe in protocol.probes)
+    return decide(bundle.thresholds, compare(bundle, people, probes), len(people), fmr)
+
+
+def write_scores(file: TextIO, protocol: Protocol, scores: Scores) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(["probe", "claimed", "distance", "accepted"])
+    # A spreadsheet would run a name that starts like a formula.
+    names = [f"'{name}" if name[0] in "=+-@" else name for name in protocol.subjects]
+    for probe, (distances, accepted) in enumerate(zip(scores.distance.tolist(), scores.accepted.tolist(), strict=True)):
+        writer.writerows(
+            (probe, name, f"{distance:.6f}" if distance < np.inf else "", int(yes))
+            for name, distance, yes in zip(names, distances, accepted, strict=True)
+        )

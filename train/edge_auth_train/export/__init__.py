@@ -1,0 +1,1 @@
+"""From a trained network to a calibrated int8 bundle."""

@@ -1,0 +1,47 @@
+"""The keyed CNN: convolutions to a unit embedding, then a key binding with no weights."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+from scipy.linalg import hadamard
+
+from edge_auth.model.front_ends import BEAT_TIMES, MARGIN
+
+EMBEDDING = 64
+ROUNDS = 3
+TILES = 16
+
+_CONVOLUTIONS = ((8, 32), (5, 48), (5, 64), (3, 64))  # width, filters
+_HIDDEN = 256
+
+
+def build_trunk() -> Any:
+    signal = x = keras.Input((len(BEAT_TIMES) - 2 * MARGIN, 2), name="signal")
+    for width, filters in _CONVOLUTIONS:
+        x = layers.Conv1D(filters, width, 2, "same", activation="relu", kernel_initializer="he_normal")(x)
+    x = layers.Dropout(0.1)(layers.Flatten()(x))
+    x = layers.Dense(_HIDDEN, "relu", kernel_initializer="he_normal")(x)
+    x = layers.Dense(EMBEDDING, kernel_initializer="he_normal")(x)
+    return keras.Model(signal, layers.UnitNormalization(name="embedding")(x), name="trunk")
+
+
+def bind(embeddings: Any, keys: Any) -> Any:
+    """Rotate each embedding, once for each tile of the key: signs, then a Hadamard matrix, three times over.
+
+    A rotation keeps all distances under one key, and makes two keys' outputs unrelated. The paper concatenates the
+    key instead, which leaves templates linkable. One embedding may meet many keys, or one key many embeddings.
+    """
+    rotation = hadamard(EMBEDDING).astype(np.float32) / np.float32(EMBEDDING**0.5)
+    tiles = keys.shape[-1] // (ROUNDS * EMBEDDING)
+    features = ops.expand_dims(embeddings, 1)
+    for signs in ops.split(ops.reshape(keys, (-1, ROUNDS * tiles, EMBEDDING)), ROUNDS, axis=1):
+        rotated = ops.matmul(ops.reshape(features * signs, (-1, EMBEDDING)), rotation)
+        features = ops.reshape(rotated, (-1, tiles, EMBEDDING))
+    return ops.reshape(features, (-1, tiles * EMBEDDING))
+
+
+def build_keyed(trunk: Any) -> Any:
+    key = keras.Input((ROUNDS * TILES * EMBEDDING,), name="key")
+    return keras.Model([trunk.input, key], bind(trunk.output, key))

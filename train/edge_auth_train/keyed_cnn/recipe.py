@@ -1,0 +1,13 @@
+"""The settings of the shipped recipe."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int = 0
+    steps: int = 1000
+    pairs_per_batch: int = 256
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.05
+    temperature: float = 0.07
