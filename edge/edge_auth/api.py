@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from edge_auth.access.badges import normalise_badge
+from edge_auth.access.changes import Changes, change_access
 from edge_auth.access.clock import site_time
 from edge_auth.access.rules import refusal
 from edge_auth.audit.entry import Event
-from edge_auth.audit.log import AuditLog
+from edge_auth.audit.log import Contents, open_log
 from edge_auth.errors import LockedOutError, UsageError
 from edge_auth.results import Decision, Enrolled, Initialised, Listing
 from edge_auth.store.creation import DEVICE_KEY_FILE, check_creatable, new_store
@@ -22,7 +23,6 @@ from edge_auth.store.keypairs import KeyKind, PrivateKey, PublicKey
 from edge_auth.store.listing import list_people
 from edge_auth.store.location import secret_file, store_folder
 from edge_auth.store.person import Person, clean_name
-from edge_auth.store.secret import derive_key
 from edge_auth.store.store import EnrolMode, Store, store_exists
 
 if TYPE_CHECKING:
@@ -142,6 +142,13 @@ class EdgeAuth:
             store.unblock(name)
         self._log(Event.UNBLOCKED, name and clean_name(name), "" if name else "identify")
 
+    def access(self, name: str, *, new: bool = False, **changes: Unpack[Changes]) -> None:
+        """Set badge, schedule, expires, suspended or pin; None removes. With `new`, add a person without an ECG."""
+        change_access(self.folder, name, new=new, **changes)
+
+    def log(self) -> Contents:
+        return open_log(self.folder).read()
+
     def export(self, out: Path | str) -> "Exported":
         from edge_auth.rotation.exporting import export
 
@@ -220,4 +227,4 @@ class EdgeAuth:
             raise
 
     def _log(self, event: Event, name: str | None = None, detail: str = "") -> None:
-        AuditLog(self.folder, derive_key(self.folder, "audit")).note(event, name, detail)
+        open_log(self.folder).note(event, name, detail)

@@ -18,9 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     applied = EdgeAuth(args.store).apply(args.file)
-    lines = [f"New keys for {count(len(applied.rotated))}."]
+    lines = [f"New keys for {count(len(applied.rotated) + len(applied.added))}."]
     if applied.added:
-        lines.append(f"Added: {names(applied.added)}.")
+        lines.append(f"New on this device: {names(applied.added)}.")
     if applied.not_rotated:
         lines.append(f"Still under their old keys: {names(applied.not_rotated)}.")
     lines += [f"{name}: {notice}." for name, notice in applied.notices]

@@ -4,6 +4,7 @@ Exit codes: 0 accepted or done, 1 rejected, 2 wrong usage or set-up, 3 no usable
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -37,6 +38,8 @@ edge-auth verify --port /dev/ttyUSB0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The arrays here are tiny. NumPy's idle worker threads would only burn a tenth of a second on each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return parsing.run_program(build_parser, sys.argv[1:] if argv is None else argv)
 
 

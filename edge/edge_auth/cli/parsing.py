@@ -1,6 +1,7 @@
 """argparse as edge-auth and edge-auth-keys use it: examples in the help, and usage errors like any other error."""
 
 import argparse
+import shutil
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -22,14 +23,14 @@ class _Parser(argparse.ArgumentParser):
 
 def new_program(name: str, description: str | None, example: str) -> tuple[argparse.ArgumentParser, Any]:
     """The parser, and what its subcommands are added to."""
-    parser = _Parser(prog=name, description=description, epilog=_epilog(example))
+    parser = _Parser(prog=name, description=_reflow(description), epilog=_epilog(example))
     parser.add_argument("--version", action="store_const", const=_print_version, dest="run", help="show the version")
     add_json(parser, default=False)
     return parser, parser.add_subparsers(title="commands", metavar="COMMAND")
 
 
 def describe(command: argparse.ArgumentParser, description: str | None, example: str, run: Run) -> None:
-    command.description, command.epilog = description, _epilog(example)
+    command.description, command.epilog = _reflow(description), _epilog(example)
     command.set_defaults(run=run)
     add_json(command, default=argparse.SUPPRESS)
 
@@ -47,6 +48,13 @@ def run_program(build: Callable[[Sequence[str]], argparse.ArgumentParser], argv:
         return int(args.run(args))
 
     return console.run(main, as_json="--json" in argv)
+
+
+def _reflow(description: str | None) -> str:
+    """argparse either wraps all of the help or none of it, and examples must keep their lines."""
+    width = max(40, shutil.get_terminal_size().columns - 2)
+    paragraphs = (description or "").strip().split("\n\n")
+    return "\n\n".join(textwrap.fill(paragraph, width, break_on_hyphens=False) for paragraph in paragraphs)
 
 
 def _epilog(example: str) -> str:

@@ -39,7 +39,7 @@ def new_store(folder: Path, recovery: PublicKey | None) -> Iterator[Store]:
             _remove_leftovers(folder)
             secret = provide_secret(folder)
             with drafting(folder / FILE_NAME) as draft, closing(Database(draft)) as database:
-                Rows.prepare(database, secret, Settings(recovery and recovery.raw.hex()))
+                Rows.prepare(database, secret, Settings(recovery.raw.hex() if recovery else None))
                 store = Store(database, secret)
                 yield store
                 KeyKind.DEVICE.write(folder / DEVICE_KEY_FILE, store.device_key.public.raw)

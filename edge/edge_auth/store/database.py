@@ -12,13 +12,19 @@ FILE_NAME = "store.db"
 APPLICATION_ID = int.from_bytes(b"EdgA")
 FORMAT_VERSION = 1
 BUSY_WAIT_S = 15.0
+PAGE_BYTES = 1024
+
+# When SQLite moves rows between pages it can leave stale copies, which secure_delete misses. It moves only what fits
+# in a page, and the rest of a row lies in overflow pages that are always zeroed. So secrets follow a page of padding.
+PADDING = f"padding BLOB DEFAULT (zeroblob({PAGE_BYTES}))"
 
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE device (salt BLOB NOT NULL, secret_check BLOB NOT NULL, settings BLOB NOT NULL)",
-    "CREATE TABLE people (name TEXT PRIMARY KEY, badge_tag BLOB UNIQUE, record BLOB NOT NULL)",
-    "CREATE TABLE visits (name TEXT, key_id TEXT, model TEXT, template BLOB, sample BLOB, PRIMARY KEY (name, key_id))",
+    f"CREATE TABLE people (name TEXT PRIMARY KEY, badge_tag BLOB UNIQUE, {PADDING}, record BLOB NOT NULL)",
+    f"CREATE TABLE visits (name TEXT, key_id TEXT, model TEXT, {PADDING}, template BLOB, sample BLOB,"
+    " PRIMARY KEY (name, key_id))",
     "CREATE INDEX visits_by_model ON visits (model)",
     "CREATE TABLE models (id TEXT PRIMARY KEY, bundle BLOB NOT NULL)",
     "CREATE TABLE deleted (name_tag BLOB PRIMARY KEY) WITHOUT ROWID",
@@ -28,7 +34,13 @@ SCHEMA = (
 
 # A rollback journal is removed at each commit, where a write-ahead log would keep old templates. EXTRA also
 # syncs that removal, without which a power cut could undo a recorded failure.
-SETTINGS = ("journal_mode = DELETE", "synchronous = EXTRA", "secure_delete = ON", "temp_store = MEMORY")
+SETTINGS = (
+    f"page_size = {PAGE_BYTES}",
+    "journal_mode = DELETE",
+    "synchronous = EXTRA",
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+)
 
 NO_ACCESS = "Check that its disk is writable, and use sudo if it belongs to the door."
 DAMAGED = "is damaged. Put back a copy of its folder, or move it away and set up a new store from an export."

@@ -23,29 +23,25 @@ HALF_BYTES = 32
 MAX_KEY_FILE_BYTES = 65536
 
 
-class KeyKind(Enum):
-    """Each kind's label, its size with a checksum that fills the last base32 block, and where it comes from."""
-
-    RECOVERY = ("EDGE-AUTH-RECOVERY-1", 35, "the recovery key, which `edge-auth-keys new` or a new store gave you")
-    RECOVERY_PUBLIC = ("EDGE-AUTH-PUBLIC-1", 70, "a recovery key's public half, from `edge-auth-keys public`")
-    DEVICE = ("EDGE-AUTH-DEVICE-1", 70, "a device's public key, the file device.pub in its store")
-
-    def __init__(self, label: str, total_bytes: int, origin: str) -> None:
-        self.label, self.total_bytes, self.origin = label, total_bytes, origin
+@dataclass
+class _KeyText:
+    prefix: str
+    total_bytes: int  # with a checksum that fills the last base32 block
+    origin: str
 
     def _checked(self, key: bytes) -> bytes:
         return (key + hashlib.sha256(key).digest())[: self.total_bytes]
 
     def spell(self, key: bytes) -> str:
-        return "-".join([self.label, *textwrap.wrap(base64.b32encode(self._checked(key)).decode(), 8)])
+        return "-".join([self.prefix, *textwrap.wrap(base64.b32encode(self._checked(key)).decode(), 8)])
 
     def read(self, path: Path) -> bytes:
         """Keys are copied off screens and paper, so case, spacing and surrounding words do not matter."""
         with file_errors("read", path), path.open("rb") as file:
             text = re.sub(rb"[^A-Z0-9]", b"", file.read(MAX_KEY_FILE_BYTES).upper())
-        _, label, rest = text.partition(self.label.replace("-", "").encode())
-        if not label:
-            raise KeyFileError(f"{path} does not hold {self.origin}. That starts with {self.label}.")
+        _, prefix, rest = text.partition(self.prefix.replace("-", "").encode())
+        if not prefix:
+            raise KeyFileError(f"{path} does not hold {self.origin}. That starts with {self.prefix}.")
         try:
             checked = base64.b32decode(rest[: self.total_bytes * 8 // 5].replace(b"8", b"B"), map01=b"I")
         except ValueError:
@@ -58,6 +54,12 @@ class KeyKind(Enum):
     def write(self, path: Path, key: bytes) -> None:
         check_new_key_file(path)
         write_private(path, f"{self.spell(key)}\n".encode())
+
+
+class KeyKind(_KeyText, Enum):
+    RECOVERY = ("EDGE-AUTH-RECOVERY-1", 35, "the recovery key, which `edge-auth-keys new` or a new store gave you")
+    RECOVERY_PUBLIC = ("EDGE-AUTH-PUBLIC-1", 70, "a recovery key's public half, from `edge-auth-keys public`")
+    DEVICE = ("EDGE-AUTH-DEVICE-1", 70, "a device's public key, the file device.pub in its store")
 
 
 def check_new_key_file(path: Path) -> None:

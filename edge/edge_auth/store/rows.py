@@ -93,7 +93,7 @@ class Rows:
         """Write the record and its `fresh` visits (by visit id), and erase the visits that it no longer lists."""
         name, badge = person.name, person.access.badge
         self._database.run(
-            "INSERT INTO people VALUES (?, ?, ?)"
+            "INSERT INTO people (name, badge_tag, record) VALUES (?, ?, ?)"
             " ON CONFLICT (name) DO UPDATE SET badge_tag = excluded.badge_tag, record = excluded.record",
             name,
             badge and self._tag("badge", badge),
@@ -106,8 +106,8 @@ class Rows:
             if data := fresh.get(visit.id):
                 template = self._encrypt(data.template, "template", name, visit.key_id)
                 sample = self._encrypt(data.sealed_sample, "sample", name, visit.key_id) if visit.sealed else None
-                row = (name, visit.key_id, visit.model, template, sample)
-                self._database.run("INSERT INTO visits VALUES (?, ?, ?, ?, ?)", *row)
+                insert = "INSERT INTO visits (name, key_id, model, template, sample) VALUES (?, ?, ?, ?, ?)"
+                self._database.run(insert, name, visit.key_id, visit.model, template, sample)
 
     def remove(self, name: str) -> None:
         self._database.run("DELETE FROM visits WHERE name = ?", name)

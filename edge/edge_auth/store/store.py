@@ -111,7 +111,7 @@ class Store:
         """Trust another recovery key, and erase all that was sealed to the old one."""
         with self.changing_people():
             self.rows.erase_samples()
-            self.rows.put_settings(replace(self.rows.settings(), recovery_key=key and key.raw.hex()))
+            self.rows.put_settings(replace(self.rows.settings(), recovery_key=key.raw.hex() if key else None))
 
     def names(self) -> list[str]:
         return self.rows.names()

@@ -33,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(run: parsing.Run) -> argparse.ArgumentParser:
         name, summary = run.__name__, str(run.__doc__)
-        added = commands.add_parser(name, help=summary)
+        added: argparse.ArgumentParser = commands.add_parser(name, help=summary)
         parsing.describe(added, summary, EXAMPLES[name], run)
         if run is not new:
             added.add_argument(
@@ -118,7 +118,6 @@ def inspect(args: argparse.Namespace) -> int:
 def rotate(args: argparse.Namespace) -> int:
     """Turn an export into a bundle of new keys for a device"""
     from edge_auth.model.bundle import Bundle, default_bundle
-
     from edge_auth_tools.keys import rotation
 
     if not (args.out or args.dry_run):

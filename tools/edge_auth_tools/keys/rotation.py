@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
-from edge_auth.matching.sample import Sample
-from edge_auth.matching.template import make_template
-from edge_auth.model.bundle import Bundle
 
 from edge_auth.errors import UsageError
+from edge_auth.matching.sample import Sample
+from edge_auth.matching.template import make_template
+from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth.rotation import envelope
 from edge_auth.rotation.errors import RotationError
 from edge_auth.rotation.parcel import Entry, Parcel
@@ -54,11 +54,14 @@ def rotate(
     device = device or parcel.source
     if out:
         envelope.check_replaceable(out, envelope.Kind.ROTATION, recovery_key, device)
-    models = {model.id: model} if model else {id_: Bundle.from_bytes(data) for id_, data in parcel.models.items()}
+    # The shipped model stands in for a copy of it that was damaged on the device.
+    known = [model] if model else [default_bundle(), *map(Bundle.from_bytes, parcel.models.values())]
+    models = {bundle.id: bundle for bundle in known}
     binder = _Binder(recovery_key, models, model, new_recovery_key)
     entries = [binder.rebind(entry) for entry in parcel.entries]
     if out:
-        bundles = {model_id: bundle.to_bytes() for model_id, bundle in models.items()}
+        used = {visit.model for entry in entries for visit in entry.person.visits if visit.id in entry.data}
+        bundles = {model_id: models[model_id].to_bytes() for model_id in used}
         rotation = replace(parcel, entries=entries, models=bundles, new_recovery_key=new_recovery_key)
         envelope.write(out, envelope.Kind.ROTATION, rotation.to_bytes(), recovery_key, device)
     done = [entry for entry in entries if entry.complete]
