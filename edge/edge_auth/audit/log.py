@@ -51,6 +51,7 @@ class Contents:
 class AuditLog:
     def __init__(self, folder: Path, key: bytes, *, max_entries: int = MAX_ENTRIES) -> None:
         self.path = folder / "audit.db"
+        self._damaged_path = folder / "audit.damaged.db"
         self._key = key
         self._max_entries = max_entries
 
@@ -60,10 +61,9 @@ class AuditLog:
             self._write([(event, name or "", detail)])
         except TamperedLogError:
             # Writing on would vouch for the damage, and stopping would shut the door for good.
-            kept = self.path.with_name("audit.damaged.db")
             with self._plain_errors():
-                self.path.replace(kept)
-            self._write([(Event.LOG_DAMAGED, "", f"the earlier log is now {kept.name}"), (event, name or "", detail)])
+                self.path.replace(self._damaged_path)
+            self._write([(Event.LOG_DAMAGED, "", "the earlier log was set aside"), (event, name or "", detail)])
 
     def note(self, event: Event, name: str | None = None, detail: str = "") -> None:
         """For what has happened already, and cannot be undone because the log is out of order."""
@@ -85,7 +85,10 @@ class AuditLog:
             for number, unix_s, synchronised, *texts, mac in rows
             if self._is_genuine(mac, header.log_id, number, unix_s, synchronised, *texts)
         ]
-        return Contents(entries, _problems(header, entries, forged=len(rows) - len(entries)))
+        problems = _problems(header, entries, forged=len(rows) - len(entries))
+        if self._damaged_path.exists():
+            problems.append(f"An earlier log was damaged. Move {self._damaged_path} away once you have looked into it.")
+        return Contents(entries, problems)
 
     def _write(self, items: list[tuple[Event, str, str]]) -> None:
         with self._plain_errors():
@@ -163,9 +166,4 @@ def _problems(header: _Header, entries: list[Entry], forged: int) -> list[str]:
         elif number > expected:
             problems.append(f"Entries {expected} to {number - 1} are missing.")
         expected = number + 1
-    problems += [
-        f"The log was found damaged and begun again at entry {entry.number}: {entry.detail}."
-        for entry in entries
-        if entry.event == Event.LOG_DAMAGED
-    ]
     return problems

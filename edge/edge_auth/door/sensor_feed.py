@@ -16,6 +16,8 @@ GAP_MARK_S = 0.5
 
 
 class SensorFeed(Adapter):
+    retry_s = 0.2  # some sensors need most of five seconds to start
+
     def __init__(self, table: SensorTable, post: Post, offer: Callable[[Recording], bool]) -> None:
         super().__init__(Part.SENSOR, post)
         self.table = table

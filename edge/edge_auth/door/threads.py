@@ -42,7 +42,8 @@ class Adapter(threading.Thread, ABC):
             try:
                 self.serve()
             except Exception as error:  # drivers raise all sorts, and none may take the exit button down
-                self.post(Health(self.part, describe(error)))
+                hint = ". Check its cable." if isinstance(error, OSError) else ""
+                self.post(Health(self.part, describe(error) + hint))
                 self.stopping.wait(self.retry_s)
 
 

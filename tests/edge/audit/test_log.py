@@ -87,6 +87,9 @@ def test_a_ruined_file_is_kept_aside_and_logging_goes_on(log):
     log.append(Event.UNLOCKED, "f")
     assert [entry.event for entry in log.read().entries] == ["log_started", "log_damaged", "unlocked"]
     assert log.path.with_name("audit.damaged.db").read_bytes() == b"ruined" * 1000
+    assert problems(log)
+    log.path.with_name("audit.damaged.db").unlink()
+    assert problems(log) == []
 
 
 def test_the_oldest_entries_make_room(tmp_path):

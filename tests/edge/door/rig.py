@@ -28,7 +28,7 @@ class Rig(ExitStack):
         self.store = store
         self.config = folder / "door.toml"
         self.sensor_link = folder / "sensor"
-        self._sensor_options = sensor_options or {"speed": 8}
+        self._sensor_options = sensor_options or {"speed": 10}
         self.plug_sensor()
         self.reader = self.enter_context(VirtualPort(folder / "reader"))
         self.relay = self.enter_context(VirtualRelay(folder / "relay"))

@@ -1,5 +1,8 @@
 import json
+import re
 import sys
+from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +99,17 @@ def test_all_mistakes_are_listed_and_no_secret_is_repeated(document):
 
 def test_the_lock_can_be_read_from_a_file_with_other_mistakes(document):
     assert read_lock(document(EXAMPLE.replace("rate_hz", "rate") + "typo = 1")).port.endswith("1.3:1.0-port0")
+
+
+def test_the_guides_examples_are_a_door_and_the_reference_has_every_key(document):
+    guide, reference = (
+        (Path(__file__).parents[3] / "docs" / name).read_text() for name in ("door.md", "door-reference.md")
+    )
+    assert read_config(document("".join(re.findall("```toml\n(.*?)```", guide, re.DOTALL)))).indicator
+    classes = [
+        kind for table in tables.TABLES.values() for kind in (table.values() if isinstance(table, dict) else [table])
+    ]
+    assert {field.name for table in classes for field in fields(table)} <= set(re.findall(r"`(\w+)`", reference))
 
 
 def test_check_passes_the_example_with_its_devices_absent(document, capsys):

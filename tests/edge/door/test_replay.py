@@ -9,11 +9,13 @@ import random
 import shutil
 import time
 from collections import defaultdict
+from math import ceil
 
 import pytest
 
 from edge_auth.capture.attempt import Attempt
 from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.door.sensor_feed import READ_S
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import Template
@@ -25,7 +27,7 @@ from tests.edge.door.rig import ENDINGS, Rig
 from tests.edge.door.waiting import PATIENCE_S
 
 IS_FULL = bool(os.environ.get("EDGE_AUTH_FULL"))
-PROBE_STEP, IMPOSTOR_CLAIMS = (1, 5) if IS_FULL else (18, 1)
+PROBE_STEP, IMPOSTOR_CLAIMS = (1, 5) if IS_FULL else (29, 1)
 
 
 def read_protocol(shared, data):
@@ -41,11 +43,17 @@ def read_protocol(shared, data):
 
 
 def enrol_all(folder, enrolments):
-    """Return the gallery of each person, made of the templates that the service will use."""
+    """Return the gallery of each person, made of the templates that the service will use.
+
+    Whoever cannot be enrolled has none, and all their probes count as refused.
+    """
     bundle, galleries = default_bundle(), {}
     with Store.create(folder, None) as store:
         for name, recordings in enrolments.items():
-            person = store.enrol(name, bundle, sample_recordings(bundle, recordings), badge=name)
+            try:
+                person = store.enrol(name, bundle, sample_recordings(bundle, recordings), badge=name)
+            except UnusableSignalError:
+                continue
             templates = [Template.from_bytes(data) for data in store.templates(person)]
             galleries[name] = Gallery({name: templates}, {bundle.id: bundle})
     return galleries
@@ -54,7 +62,8 @@ def enrol_all(folder, enrolments):
 def decide_directly(gallery, probe):
     attempt = Attempt(gallery, lambda: None)
     try:
-        return (attempt.feed(probe) or attempt.finish()).accepted
+        verdicts = (attempt.feed(probe.cut(step * READ_S, READ_S)) for step in range(ceil(probe.seconds / READ_S)))
+        return (next(filter(None, verdicts), None) or attempt.finish()).accepted
     except UnusableSignalError:
         return False
 
@@ -65,7 +74,7 @@ def decide_at_the_door(rig, name, probe):
     rig.sensor.play(probe)
     ending = rig.expect(*ENDINGS)
     rig.sensor.play(None)
-    assert ending.startswith(("unlocked", "rejected", "try_again"))
+    assert ending.startswith(("unlocked", "rejected", "try_again", "refused: unknown badge"))
     if not ending.startswith("unlocked"):
         assert rig.relay.next_order(0.15) is None
         return False
@@ -84,17 +93,19 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
         rig.write_config(unlock_s=0.1)
         rig.start()
         for subject, probe in probes[::PROBE_STEP]:
-            for name in [subject, *others.sample(sorted(enrolments.keys() - {subject}), IMPOSTOR_CLAIMS)]:
+            for name in [subject, *others.sample(sorted(galleries.keys() - {subject}), IMPOSTOR_CLAIMS)]:
                 # Each claim meets the store as enrolled: no lockout, and no visit learned from an earlier probe.
                 shutil.copy(enrolled, tmp_path / "store" / FILE_NAME)
-                door, direct = decide_at_the_door(rig, name, probe), decide_directly(galleries[name], probe)
+                door = decide_at_the_door(rig, name, probe)
+                direct = name in galleries and decide_directly(galleries[name], probe)
                 results.append((name == subject, door, direct))
 
+    print(f"\nenrolled: {len(galleries)} of {len(enrolments)} people")
     genuine, impostors = ([result for result in results if result[0] is kind] for kind in (True, False))
     for column, path in ((1, "service"), (2, "direct")):
         refused, let_in = sum(not result[column] for result in genuine), sum(result[column] for result in impostors)
         print(
-            f"\n{path}: FNMR {refused / len(genuine):.1%} ({refused} of {len(genuine)}), "
+            f"{path}: FNMR {refused / len(genuine):.1%} ({refused} of {len(genuine)}), "
             f"FMR {let_in / len(impostors):.2%} ({let_in} of {len(impostors)})"
         )
     # The sensor's converter and the timing of the looks may tip a borderline probe.

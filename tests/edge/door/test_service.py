@@ -1,12 +1,14 @@
 """The service in this process, where its GPIO can be emulated and its workers can be made to hang."""
 
 import logging
+import os
 import signal
 import threading
 
 import pytest
 
 from edge_auth.audit.log import AuditLog
+from edge_auth.door import sharing
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config
 from edge_auth.door.hardware.virtual import VirtualPort
@@ -14,6 +16,7 @@ from edge_auth.door.machine import DoorMachine
 from edge_auth.door.service import DoorService
 from edge_auth.door.sharing import borrow_sensor
 from edge_auth.store.store import Store
+from edge_auth_bridge.errors import SensorError
 from tests.edge.door.people import BADGE, alice, store_with_alice, stranger
 from tests.edge.door.remote.broker import HOST, PASSWORD, USERNAME
 from tests.edge.door.rig import Rig
@@ -75,6 +78,14 @@ def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_lent(
         until(lambda: hanging == {"judge", "recorder"})
         rig.assert_the_button_works(chip)
         rig.assert_the_button_works(chip)
+
+
+def test_another_user_cannot_borrow_the_sensor(rig, monkeypatch):
+    rig.run("lock")
+    monkeypatch.setattr(sharing, "peer_uid", lambda _: os.geteuid() + 1)
+    with pytest.raises(SensorError, match="sudo"), borrow_sensor(rig.store, None):
+        pass
+    rig.assert_alice_gets_in()
 
 
 def test_a_crash_of_the_main_loop_locks_the_door(chip, rig, monkeypatch):

@@ -64,7 +64,7 @@ def test_a_keyboard_reader_is_grabbed_and_only_presses_count(tmp_path, monkeypat
     assert inbox.take(BadgeShown).text == "4A1"
     assert requests[0] == (keyboard_reader.EVIOCGRAB, 1)
     assert "unplugged" in inbox.take_fault()
-    # A reader that never came back would leave the adapter waiting to open the pipe.
+    # Frees the adapter, should it be waiting to open the pipe again.
     with os.fdopen(os.open(tmp_path / "event-kbd", os.O_RDWR)):
         (tmp_path / "event-kbd").unlink()
 

@@ -89,6 +89,12 @@ def test_a_program_that_the_service_could_not_see_is_refused(monkeypatch):
         setup.require_installable(Path("/home/pi/venv/edge_auth"))
 
 
+def test_a_step_that_fails_is_named(monkeypatch):
+    monkeypatch.setattr(setup, "COMMANDS", ["true", "false"])
+    with pytest.raises(ServiceError, match="`false` failed"):
+        setup.activate()
+
+
 def test_people_enrolled_before_set_up_come_along_but_replace_nobody(tmp_path):
     for name in ("alice", "bob"):
         with Store.create(tmp_path / name / "store", None) as store:
