@@ -1,7 +1,6 @@
 """Train, export and evaluate edge-auth models."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -17,7 +16,6 @@ EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     return parsing.run_program(build_parser, sys.argv[1:] if argv is None else argv)
 
 

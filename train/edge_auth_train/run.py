@@ -1,15 +1,22 @@
 """The folder in which `fit` keeps its state and leaves what `export` needs, whatever the recipe."""
 
+import csv
+import hashlib
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_auth.errors import UsageError
+from edge_auth_bridge.errors import FileError
+from edge_auth_train.data.manifest import Entry
+
+MANIFEST = "manifest.csv"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,27 +25,56 @@ class Trained:
     inputs: NDArray[np.float32]  # of training people, from which the int8 ranges are set
     front_end: str
     credit: str
+    white: bool = True  # whether the features suit the polar quantiser without a projection
+    losses: Sequence[tuple[float, float]] = ()  # training and validation, for each epoch
 
     def save(self, folder: Path) -> None:
+        # The last file to be written marks the training as finished.
+        (folder / "trained.json").unlink(missing_ok=True)
         self.network.save(folder / "network.keras")
         np.save(folder / "inputs.npy", self.inputs)
-        (folder / "trained.json").write_text(json.dumps({"front_end": self.front_end, "credit": self.credit}))
+        facts = {name: value for name, value in vars(self).items() if name not in ("network", "inputs")}
+        (folder / "trained.json").write_text(json.dumps(facts))
 
     @classmethod
     def load(cls, folder: Path) -> "Trained":
-        if not (folder / "trained.json").exists():
+        import keras
+
+        try:
+            facts = json.loads((folder / "trained.json").read_text())
+            network = keras.saving.load_model(folder / "network.keras", compile=False)
+            return cls(network, np.load(folder / "inputs.npy"), **facts)
+        except (OSError, ValueError, EOFError) as error:
             raise UsageError(
-                f"{folder} holds no finished training. Run `edge-auth-train fit --out {folder}` to its end."
-            )
-        network = keras.saving.load_model(folder / "network.keras", compile=False)
-        return cls(network, np.load(folder / "inputs.npy"), **json.loads((folder / "trained.json").read_text()))
+                f"{folder} holds no finished training that can be read. "
+                f"Run `edge-auth-train fit --out {folder}` to its end."
+            ) from error
 
 
-def claim_folder(folder: Path, settings: dict[str, Any]) -> None:
+@contextmanager
+def claimed(folder: Path, settings: dict[str, Any], entries: Sequence[Entry]) -> Iterator[None]:
     """Start a run, or resume one. Other settings would mix two runs, and are refused."""
-    record, text = folder / "settings.json", json.dumps(settings, indent=1, sort_keys=True)
-    # Beats are health data.
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if record.exists() and record.read_text() != text:
-        raise UsageError(f"{folder} holds a run with other settings or recordings. Choose another folder with --out.")
-    record.write_text(text)
+    listing = repr([(entry.subject, entry.visit, entry.path.name, entry.rate_hz) for entry in entries])
+    text = json.dumps(settings | {"recordings": hashlib.sha256(listing.encode()).hexdigest()}, indent=1, sort_keys=True)
+    record = folder / "settings.json"
+    with writing_in(folder):
+        if record.exists() and record.read_text(errors="replace") != text:
+            raise UsageError(f"{folder} holds a run with other settings or recordings. Choose another with --out.")
+        if not record.exists() and (folder / MANIFEST).exists():
+            raise UsageError(f"{folder} has a {MANIFEST} that the run would overwrite. Choose another with --out.")
+        record.write_text(text)
+        with (folder / MANIFEST).open("w", encoding="utf-8", newline="") as file:
+            rows = ((entry.subject, entry.visit, entry.path.resolve(), entry.rate_hz) for entry in entries)
+            csv.writer(file).writerows([("subject", "visit", "path", "rate_hz"), *rows])
+        yield
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # a run holds signal, which is health data
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FileError(f"Cannot write in {folder}: {error.strerror}. Choose another folder with --out.") from error

@@ -16,6 +16,7 @@ Pairs = NDArray[np.uint16]  # (2, P): the indices of every v1, then of every v2
 
 CODES = ("phase", "magnitude", "combined", "fixed")
 PAIRINGS = ("long-short", "long-long", "random")
+MOST_BITS = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Quantiser:
     spread: float = 1.0  # the background's standard deviation; phase bits do not depend on it
 
     def __post_init__(self) -> None:
-        if self.code not in CODES or self.pairing not in PAIRINGS or not 1 <= self.bits <= 8:
+        if self.code not in CODES or self.pairing not in PAIRINGS or not 1 <= self.bits <= MOST_BITS:
             raise ValueError(f"unknown quantiser {self}")
 
     def pair(self, mean: Features, rng: "np.random.Generator | None" = None) -> Pairs:

@@ -1,21 +1,25 @@
-"""Turn a finished training into a model bundle: an int8 network with calibrated thresholds.
+"""Turn a finished training into a model bundle: an int8 network with a quantiser and calibrated thresholds.
 
 The protocols must hold people who were not trained on.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from edge_auth.cli import output
-from edge_auth.matching.polar import Quantiser
-from edge_auth.model.bundle import Bundle
+from edge_auth.errors import UsageError
+from edge_auth.matching.polar import CODES, MOST_BITS, PAIRINGS, Quantiser
 from edge_auth_bridge.console import needs_extra
+from edge_auth_train import quiet
 from edge_auth_train.commands import options
 from edge_auth_train.evaluation.protocol import read_protocol
-from edge_auth_train.export.calibration import UNCALIBRATED, calibrate
 
-EXAMPLE = "edge-auth-train export runs/mine --protocol weeks.csv --data recordings --out mine.bundle"
+EXAMPLE = """
+edge-auth-train export runs/mine --protocol weeks.csv --data recordings --out mine.bundle
+edge-auth-train export runs/paper --protocol weeks.csv --data recordings --projection lda --bits 2 --out paper.bundle
+"""
+
+PROJECTED_FEATURES = 50
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,19 +27,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--protocol", type=Path, nargs="+", action="extend", required=True, metavar="PROTOCOL.csv")
     options.add_data(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE")
+    bits = parser.add_argument_group("from features to bits")
+    bits.add_argument("--quantiser", choices=CODES, default=Quantiser.code, help="default: %(default)s")
+    bits.add_argument(
+        "--bits",
+        type=options.whole(1, MOST_BITS),
+        default=Quantiser.bits,
+        metavar="N",
+        help="for each pair, or each feature of the fixed quantiser (default: %(default)s)",
+    )
+    bits.add_argument("--pairing", choices=PAIRINGS, help="default: long-long for magnitude, otherwise long-short")
+    bits.add_argument(
+        "--projection",
+        choices=("none", "pca", "lda"),
+        help="whitens the features, from the run's training recordings (default: pca for the paper recipe, else none)",
+    )
+    bits.add_argument(
+        "--features",
+        type=options.whole(2),
+        metavar="N",
+        help=f"that --projection keeps (default: {PROJECTED_FEATURES})",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.features and args.projection not in ("pca", "lda"):
+        raise UsageError("--features is the size of a projection. Add --projection pca or --projection lda.")
+    pairing = args.pairing or ("long-long" if args.quantiser == "magnitude" else "long-short")
+    quantiser = Quantiser(args.quantiser, args.bits, pairing)
     protocols = [read_protocol(path, args.data) for path in args.protocol]
+    quiet.start_tensorflow()
     with needs_extra("train"):
-        from edge_auth_train.export.int8 import convert
-        from edge_auth_train.run import Trained
+        from edge_auth_train.export.bundling import make_bundle
 
-    trained = Trained.load(args.folder)
     with options.writing(args.out) as path:
-        flatbuffer, cosine = convert(trained)
-        bundle = Bundle(flatbuffer, trained.front_end, Quantiser(), UNCALIBRATED, trained.credit)
-        bundle = replace(bundle, thresholds=calibrate(bundle, protocols))
+        features = args.features or PROJECTED_FEATURES
+        bundle, cosine = make_bundle(args.folder, protocols, quantiser, args.projection, features)
         size = path.write_bytes(bundle.to_bytes())
     output.report(
         args,

@@ -1,12 +1,14 @@
 """Options and output files that several commands share."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth_bridge.errors import FileError
+from edge_auth_train.paper.recipe import PaperRecipe
 
 
 def add_protocol(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +19,33 @@ def add_protocol(parser: argparse.ArgumentParser) -> None:
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that paths are relative to")
+
+
+def add_seed(parser: argparse.ArgumentParser, of: str) -> None:
+    parser.add_argument("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help=f"of {of} (default: 0)")
+
+
+def add_budget(parser: Any, *, epochs: int) -> None:
+    """How long the paper's recipe trains. An option that is not given is None."""
+    parser.add_argument("--epochs", type=whole(1), metavar="N", help=f"at most; raise it to go on (default: {epochs})")
+    parser.add_argument(
+        "--triplets",
+        type=whole(PaperRecipe.batch, 10_000_000),
+        metavar="N",
+        help=f"in an epoch; a ninth as many validate (default: {PaperRecipe.triplets})",
+    )
+
+
+def whole(lowest: int, highest: int | None = None) -> Callable[[str], int]:
+    """An argparse type."""
+
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < lowest or (highest is not None and int(text) > highest):
+            end = "up" if highest is None else f"to {highest}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {lowest} {end}")
+        return int(text)
+
+    return parse
 
 
 def bundle(args: argparse.Namespace) -> Bundle:

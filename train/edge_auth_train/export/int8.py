@@ -9,11 +9,13 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from edge_auth.errors import BundleError
 from edge_auth.model.network import Network
+from edge_auth_train.quiet import hushed
 from edge_auth_train.run import Trained
 
 LOWEST_COSINE = 0.98
 
 
+@hushed()
 def convert(trained: Trained) -> tuple[bytes, float]:
     """The graph, and the mean cosine of its features with the float ones on inputs that did not set its ranges."""
     key_length = trained.network.inputs[1].shape[1]

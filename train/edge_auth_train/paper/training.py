@@ -1,0 +1,23 @@
+"""From recordings to a finished run folder. Importing this needs no extra."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from edge_auth_train import quiet
+from edge_auth_train.data.manifest import PUBLIC_CREDIT, Entry
+from edge_auth_train.paper.recipe import PaperRecipe
+from edge_auth_train.run import claimed
+
+HEARTPRINT_CREDIT = PUBLIC_CREDIT.partition(";")[0]
+
+
+def train_paper(entries: Sequence[Entry], folder: Path, recipe: PaperRecipe, credit: str) -> None:
+    quiet.start_tensorflow()
+    from edge_auth_train.paper.fit import fit
+    from edge_auth_train.paper.triplets import collect_windows
+
+    # A run may be resumed with more epochs.
+    settings = {name: value for name, value in asdict(recipe).items() if name != "epochs"}
+    with claimed(folder, settings, entries):
+        fit(collect_windows(entries), folder, recipe, credit).save(folder)

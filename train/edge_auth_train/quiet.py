@@ -1,0 +1,35 @@
+"""Starting TensorFlow and its converter without their chatter."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge_auth_bridge.console import needs_extra
+
+
+def start_tensorflow() -> None:
+    """Call before importing anything that needs TensorFlow."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Off by default on AMD processors, where it makes convolutions three times as fast.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    with needs_extra("train"), hushed():
+        import tensorflow as tf
+
+        tf.config.list_logical_devices()  # the search for a GPU complains when there is none
+    tf.get_logger().setLevel(logging.ERROR)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """The C++ side writes straight to the standard error descriptor, whatever the log level. Errors still raise."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
