@@ -1,6 +1,7 @@
 """Access to the public recordings, which are not part of the repository."""
 
-import tarfile
+import fcntl
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -20,12 +21,18 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def data(shared, tmp_path_factory):
+def data(shared, tmp_path_factory, worker_id):
     """The folder that the protocols' paths are relative to. The large training-only set is left out."""
-    folder = tmp_path_factory.mktemp("data")
-    for name in ("heartprint", "ecg-id", "ludb", "nstdb"):
-        with tarfile.open(shared / "data" / f"{name}.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
+    own = tmp_path_factory.getbasetemp()
+    # Parallel workers share one copy, which the first of them unpacks.
+    folder = (own if worker_id == "master" else own.parent) / "recordings"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            unpacking = tmp_path_factory.mktemp("unpacking")
+            for name in ("heartprint", "ecg-id", "ludb", "nstdb"):
+                subprocess.run(["tar", "xf", shared / "data" / f"{name}.tar.xz", "-C", unpacking], check=True)
+            unpacking.rename(folder)
     return folder
 
 
@@ -35,3 +42,5 @@ def private_home(tmp_path, monkeypatch):
     for variable in ("XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "home" / variable.lower()))
     monkeypatch.setenv("EDGE_AUTH_STORE", str(tmp_path / "home" / "store"))
+    for variable in ("EDGE_AUTH_SECRET", "CREDENTIALS_DIRECTORY"):
+        monkeypatch.delenv(variable, raising=False)
