@@ -13,4 +13,4 @@ def normalise_badge(text: str) -> str:
             f"A badge is 1 to {MAX_BADGE_LENGTH} plain letters, digits or signs, as the reader sends them. "
             "Show it to the reader, and `edge-auth log` gives its number."
         )
-    return badge.upper().lstrip("0") or "0"
+    return badge.upper().lstrip("0 ") or "0"

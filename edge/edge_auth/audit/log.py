@@ -4,6 +4,7 @@ It is a database of its own, so that it still works when the store's is damaged.
 """
 
 import hmac
+import itertools
 import json
 import logging
 import os
@@ -24,6 +25,7 @@ FORMAT_VERSION = 1
 MAX_ENTRIES = 50_000
 MAX_DETAIL_LENGTH = 300
 
+_DAMAGED_NAME = "audit.damaged-{}.db"
 _SCHEMA = (
     "CREATE TABLE header (version INTEGER, log_id TEXT, first INTEGER, last INTEGER, mac BLOB)",
     "CREATE TABLE entries (number INTEGER PRIMARY KEY, unix_s INTEGER, clock_synchronised INTEGER,"
@@ -51,7 +53,6 @@ class Contents:
 class AuditLog:
     def __init__(self, folder: Path, key: bytes, *, max_entries: int = MAX_ENTRIES) -> None:
         self.path = folder / "audit.db"
-        self._damaged_path = folder / "audit.damaged.db"
         self._key = key
         self._max_entries = max_entries
 
@@ -62,7 +63,7 @@ class AuditLog:
         except TamperedLogError:
             # Writing on would vouch for the damage, and stopping would shut the door for good.
             with self._plain_errors():
-                self.path.replace(self._damaged_path)
+                self._set_aside()
             self._write([(Event.LOG_DAMAGED, "", "the earlier log was set aside"), (event, name or "", detail)])
 
     def note(self, event: Event, name: str | None = None, detail: str = "") -> None:
@@ -86,9 +87,14 @@ class AuditLog:
             if self._is_genuine(mac, header.log_id, number, unix_s, synchronised, *texts)
         ]
         problems = _problems(header, entries, forged=len(rows) - len(entries))
-        if self._damaged_path.exists():
-            problems.append(f"An earlier log was damaged. Move {self._damaged_path} away once you have looked into it.")
+        for damaged in sorted(self.path.parent.glob(_DAMAGED_NAME.format("*"))):
+            problems.append(f"An earlier log was damaged. Move {damaged} away once you have looked into it.")
         return Contents(entries, problems)
+
+    def _set_aside(self) -> None:
+        """Under a new name each time: the first may be the real log, refused only because the secret was wrong."""
+        paths = (self.path.with_name(_DAMAGED_NAME.format(number)) for number in itertools.count(1))
+        self.path.rename(next(path for path in paths if not path.exists()))
 
     def _write(self, items: list[tuple[Event, str, str]]) -> None:
         with self._plain_errors():

@@ -12,7 +12,15 @@ from edge_auth.door.threads import describe
 from edge_auth_bridge.console import printable
 
 # Anyone outside, or a loose cable, can cause these at will. Unlimited, they would push all else out of the log.
-_CHEAP_EVENTS = (Event.REFUSED, Event.TRY_AGAIN, Event.LOCKED_OUT, Event.FAULT, Event.CONNECTED)
+_CHEAP_EVENTS = (
+    Event.REFUSED,
+    Event.TRY_AGAIN,
+    Event.LOCKED_OUT,
+    Event.FAULT,
+    Event.CONNECTED,
+    Event.FORCED_OPEN,
+    Event.ALARM_CLEARED,
+)
 FLOOD_WINDOW_S = 600.0
 FLOOD_LIMIT = 30
 

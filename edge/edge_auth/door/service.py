@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from edge_auth.access.site import remember_clock
 from edge_auth.audit.entry import Event
 from edge_auth.audit.log import open_log
 from edge_auth.door import messages as m
@@ -23,8 +24,10 @@ from edge_auth.door.recorder import Recorder
 from edge_auth.door.sensor_feed import SensorFeed
 from edge_auth.door.threads import Adapter, Worker
 from edge_auth.store.store import Store
+from edge_auth_bridge.errors import FileError
 
 STOP_TIMEOUT_S = 3.0
+MAX_GRANT_LAG_S = 10.0
 
 
 class DoorService:
@@ -34,7 +37,7 @@ class DoorService:
         log = partial(open_log, store_folder)
         self._machine = DoorMachine(config)
         self._parts = build_parts(config, post)
-        self._judge = Worker("judge", Judge(config, partial(Store.open, store_folder), log, post).handle)
+        self._judge = Worker("judge", Judge(config, partial(Store.open, store_folder), log, self._post_answer).handle)
         self._recorder = Worker("recorder", Recorder(log).record)
         feed = SensorFeed(config.sensor, post, self._judge.offer)
         self._threads: list[Adapter | Lender | Worker[Any]] = [
@@ -44,6 +47,10 @@ class DoorService:
             self._judge,
             self._recorder,
         ]
+        try:
+            remember_clock(store_folder, config.door.timezone, trust_clock=config.door.trust_clock)
+        except FileError as error:  # the exit button must work on a full disk too
+            self._perform(m.Note(Event.FAULT, detail=str(error)))
 
     def run(self) -> None:
         """Until `stop` is called. However it ends, the lock is locked."""
@@ -62,6 +69,12 @@ class DoorService:
     def stop(self) -> None:
         """Safe from any thread, and from a signal handler."""
         self._inbox.put(None)
+
+    def _post_answer(self, answer: m.Input) -> None:
+        # After a stall of the store or the disk, the person may have given up, and another may stand at the door.
+        if isinstance(answer, m.Granted) and self._judge.lag_s > MAX_GRANT_LAG_S:
+            answer = m.Denied(answer.claim, Event.TRY_AGAIN, answer.name, "the decision came too late")
+        self.post(answer)
 
     def _loop(self) -> None:
         watchdog_due_s = 0.0

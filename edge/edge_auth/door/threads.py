@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -53,19 +54,26 @@ class Worker(threading.Thread, Generic[Job]):
     def __init__(self, name: str, do: Callable[[Job], None]) -> None:
         super().__init__(name=name, daemon=True)
         self._do = do
-        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[tuple[Job, float] | None] = queue.SimpleQueue()
+        self._offered_s = 0.0
+
+    @property
+    def lag_s(self) -> float:
+        """How long ago the job in hand was offered."""
+        return time.monotonic() - self._offered_s
 
     def offer(self, job: Job) -> bool:
         has_room = self._jobs.qsize() < MAX_WAITING_JOBS
         if has_room:
-            self._jobs.put(job)
+            self._jobs.put((job, time.monotonic()))
         return has_room
 
     def stop(self) -> None:
         self._jobs.put(None)
 
     def run(self) -> None:
-        while (job := self._jobs.get()) is not None:
+        while waiting := self._jobs.get():
+            job, self._offered_s = waiting
             self._do(job)
 
 

@@ -2,6 +2,8 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge_auth.access import clock
 from edge_auth.access.badges import normalise_badge
@@ -48,6 +50,11 @@ def test_the_time_is_the_sites():
 def test_one_spelling_for_a_badge():
     assert {normalise_badge(text) for text in ("4a11", " 00004A11\r")} == {"4A11"}
     assert normalise_badge("000") == "0"
+
+
+@given(st.text("01a ,", min_size=1, max_size=8).filter(str.strip))
+def test_a_badge_keeps_its_spelling_however_often_it_is_tidied(text):
+    assert normalise_badge(normalise_badge(text)) == normalise_badge(text)
 
 
 @pytest.mark.parametrize("text", ["", " ", "1" * 65, "47\x1b11", "４７"])  # noqa: RUF001

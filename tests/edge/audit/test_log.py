@@ -86,10 +86,18 @@ def test_a_ruined_file_is_kept_aside_and_logging_goes_on(log):
     log.path.write_bytes(b"ruined" * 1000)
     log.append(Event.UNLOCKED, "f")
     assert [entry.event for entry in log.read().entries] == ["log_started", "log_damaged", "unlocked"]
-    assert log.path.with_name("audit.damaged.db").read_bytes() == b"ruined" * 1000
+    assert log.path.with_name("audit.damaged-1.db").read_bytes() == b"ruined" * 1000
     assert problems(log)
-    log.path.with_name("audit.damaged.db").unlink()
+    log.path.with_name("audit.damaged-1.db").unlink()
     assert problems(log) == []
+
+
+def test_a_spell_with_the_wrong_secret_destroys_no_entries(log):
+    before = log.path.read_bytes()
+    AuditLog(log.path.parent, b"another secret").append(Event.STARTED)
+    log.append(Event.STARTED)
+    assert log.path.with_name("audit.damaged-1.db").read_bytes() == before
+    assert len(problems(log)) == 2
 
 
 def test_the_oldest_entries_make_room(tmp_path):

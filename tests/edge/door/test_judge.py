@@ -169,3 +169,9 @@ def test_a_flood_of_unknown_badges_cannot_push_out_the_log(bench):
     entries = bench.log.read().entries
     assert [entry.event for entry in entries].count("refused") == FLOOD_LIMIT
     assert entries[-2].detail.startswith(f"{100 - FLOOD_LIMIT} more of refused")
+
+
+def test_rattling_a_forced_door_cannot_push_out_the_log(bench):
+    bench.send(*[m.DoorMoved(False), m.DoorMoved(True)] * 100)
+    events = [entry.event for entry in bench.log.read().entries]
+    assert (events.count("forced_open"), events.count("alarm_cleared")) == (FLOOD_LIMIT, FLOOD_LIMIT)

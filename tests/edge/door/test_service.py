@@ -3,10 +3,17 @@
 import logging
 import os
 import signal
+import tempfile
 import threading
+import time
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from edge_auth import EdgeAuth
+from edge_auth.access import clock
 from edge_auth.audit.log import AuditLog
 from edge_auth.door import sharing
 from edge_auth.door.config.document import Document
@@ -78,6 +85,36 @@ def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_lent(
         until(lambda: hanging == {"judge", "recorder"})
         rig.assert_the_button_works(chip)
         rig.assert_the_button_works(chip)
+
+
+def test_a_decision_that_a_stalled_disk_held_up_opens_nothing(rig, monkeypatch):
+    append = AuditLog.append
+
+    def stall(log, event, *rest):
+        if event == "accepted":
+            time.sleep(0.2)
+        append(log, event, *rest)
+
+    monkeypatch.setattr(AuditLog, "append", stall)
+    monkeypatch.setattr("edge_auth.door.service.MAX_GRANT_LAG_S", 0.1)
+    rig.run("lock")
+    assert rig.attempt(alice()) == "try_again: alice: the decision came too late"
+    rig.assert_stayed_locked()
+
+
+def test_verify_reads_a_schedule_as_the_door_does(rig, monkeypatch):
+    monkeypatch.setattr(clock, "is_synchronised", lambda: False)
+    # Half a day apart, so this computer's own zone cannot satisfy both.
+    hour = datetime.now(ZoneInfo("Etc/GMT-6")).hour
+    auth = EdgeAuth(rig.store)
+    auth.access("alice", schedule=f"{hour}:00-{(hour + 2) % 24}:00")
+    reasons = []
+    for zone in ("Etc/GMT-6", "Etc/GMT+6"):
+        with ThreadRig(Path(tempfile.mkdtemp(dir=rig.store.parent)), rig.store) as door:
+            door.write_config(f'[door]\ntimezone = "{zone}"\ntrust_clock = true')
+            door.run("lock")
+        reasons.append(auth.verify("alice", alice()).reason)
+    assert reasons == [None, "outside the schedule"]
 
 
 def test_another_user_cannot_borrow_the_sensor(rig, monkeypatch):

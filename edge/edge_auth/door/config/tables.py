@@ -5,11 +5,13 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from edge_auth.door.config import values
+from edge_auth.door.wiegand import CARD_BITS
 
 Flag = Annotated[bool, values.flag]
 Text = Annotated[str, values.text]
 FilePath = Annotated[str, values.path]
-Baud = Annotated[int, values.whole_number(300, 4_000_000)]
+_baud = values.whole_number(300, 4_000_000)
+Baud = Annotated[int, _baud]
 UnlockSeconds = Annotated[float, values.number(0.1, 120)]
 _line = values.whole_number(0, 511)
 Line = Annotated[int, _line]
@@ -37,7 +39,7 @@ class OnGpio:
 @dataclass(frozen=True, kw_only=True)
 class SensorTable(OnPort):
     sensor: Annotated[str | None, values.sensor_name] = None
-    baud: Annotated[int | None, values.whole_number(300, 4_000_000)] = None
+    baud: Annotated[int | None, _baud] = None
     rate_hz: Annotated[float | None, values.number(100, 2000)] = None
     channel: Annotated[str | None, values.channel] = None
 
@@ -111,7 +113,7 @@ class OsdpTable(OnPort):
     key: Annotated[bytes, values.osdp_key] = field(repr=False)
     address: Annotated[int, values.whole_number(0, 126)] = 0
     baud: Annotated[int, values.one_of(9600, 19_200, 38_400, 57_600, 115_200, 230_400)] = 9600
-    card_bits: Annotated[int, values.one_of(26, 34)] = 26
+    card_bits: Annotated[int, values.one_of(*CARD_BITS)] = 26
 
 
 InputTable = SerialInput | KeyboardInput | WiegandInput
