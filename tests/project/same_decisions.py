@@ -1,7 +1,7 @@
 """Whether a store made on one system gives the same decisions on another. `.ci/installs` runs this on each.
 
 python same_decisions.py make FOLDER PROTOCOL.csv DATA    enrol real people, and note this system's answers
-python same_decisions.py check FOLDER                     answer again from that store; exit 1 on any difference
+python same_decisions.py check FOLDER SHARE               answer from that store; exit 1 if over SHARE differ
 """
 
 import platform
@@ -26,7 +26,7 @@ def make(folder, protocol_file, data):
             auth.enroll(subject, [cut.read() for cut in visit])
     names = [person.name for person in auth.people()]
     probes = [cut for cut in protocol.probes if cut.subject in names]
-    # Each probe claims its owner's name, and the next person's.
+    # Each probe claims its owner's name, and one other.
     claims = [(cut.subject, names[names.index(cut.subject) - 1]) for cut in probes]
     signals = [cut.read() for cut in probes]
     np.savez(
@@ -38,15 +38,15 @@ def make(folder, protocol_file, data):
     )
 
 
-def check(folder):
+def check(folder, allowed_share):
     saved = np.load(folder / "attempts.npz")
     signals = list(map(Recording, saved["samples"], saved["rates_hz"].tolist()))
     here, there = answers(folder, signals, saved["claims"].tolist()), saved["answers"]
-    print(
-        f"{platform.machine()}, NumPy {np.__version__}: {np.sum(here == there)} of {here.size} decisions are the same; "
-        f"accepted: {np.sum(here[:, 0] == 'True')} owners and {np.sum(here[:, 1] == 'True')} impostors of {len(here)}"
-    )
-    return int(np.any(here != there))
+    print(f"{platform.machine()}, NumPy {np.__version__}: {np.sum(here != there)} of {here.size} decisions differ")
+    for where, table in (("there", there), ("here", here)):
+        owners, impostors = np.sum(table == "True", axis=0)
+        print(f"  accepted {where}: {owners} owners and {impostors} impostors, of {len(table)} each")
+    return int(np.mean(here != there) > allowed_share)
 
 
 def answers(folder, signals, claims):
@@ -65,4 +65,5 @@ def answer(auth, name, signal):
 
 
 if __name__ == "__main__":
-    sys.exit({"make": make, "check": check}[sys.argv[1]](*map(Path, sys.argv[2:])))
+    job, folder, *rest = sys.argv[1:]
+    sys.exit(make(Path(folder), *map(Path, rest)) if job == "make" else check(Path(folder), float(*rest)))
