@@ -1,14 +1,14 @@
 """One attempt to be recognised, decided as soon as the evidence allows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from edge_auth.capture.looks import Look, Looks
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery, Group
 from edge_auth.matching.sample import Sample
 from edge_auth.signal.quality import Problem
-from edge_auth_bridge.recording import Recording
+from edge_auth_bridge.recording import Floats, Recording
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class _Nearest:
     name: str
     excess: float  # distance over the group's threshold
     probe: Sample
+    template_distances: Floats
 
 
 class Attempt:
@@ -62,16 +63,13 @@ class Attempt:
 
     def _decide(self, look: Look) -> Verdict | None:
         if look.recording is not self._recording:
-            self._recording = look.recording
             self._nearest = sorted(self._compare(look), key=lambda nearest: nearest.excess)
+            self._recording = look.recording
         hopeless = bool(self._nearest)
         for nearest in self._nearest:
-            bundle = nearest.group.matcher.bundle
-            accept, give_up = bundle.thresholds.margins(look.recording.seconds, last=look.last)
+            accept, give_up = look.margins(nearest.group.matcher.bundle.thresholds)
             if nearest.excess <= accept:
-                strong = self._gallery.is_worth_learning(nearest.name, bundle, nearest.probe)
-                visit = replace(nearest.probe, learned=True) if strong else None
-                return Verdict(True, nearest.name, look.contact_s, visit)
+                return Verdict(True, nearest.name, look.contact_s, self._visit_to_learn(nearest))
             hopeless &= nearest.excess > give_up
         return Verdict(False, None, look.contact_s) if hopeless else None
 
@@ -81,6 +79,15 @@ class Attempt:
                 if not self.compared:
                     self._before_first_look()
                     self.compared = True
-                distances = group.matcher.distances(probe)
+                each = group.matcher.template_distances(probe)
+                distances = group.matcher.fuse(each)
                 index = int(distances.argmin())
-                yield _Nearest(group, group.names[index], float(distances[index]) - group.threshold, probe)
+                yield _Nearest(group, group.names[index], float(distances[index]) - group.threshold, probe, each)
+
+    def _visit_to_learn(self, nearest: _Nearest) -> Sample | None:
+        """Only a supervised template can vouch for a visit, so that learned ones cannot drift towards a thief."""
+        if len(self._gallery.people) > 1:
+            return None
+        compared = zip(nearest.group.matcher.templates, nearest.template_distances.tolist(), strict=True)
+        strong = any(distance <= nearest.group.strong for template, distance in compared if not template.learned)
+        return Sample(nearest.probe.front_end, nearest.probe.rows, learned=True) if strong else None

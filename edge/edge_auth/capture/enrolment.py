@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from bitarray.util import count_xor
 
-from edge_auth.capture.stretches import STRETCH_S, row_or_problem, stretches
+from edge_auth.capture.stretches import STRETCH_S, from_first_contact, row_or_problem, stretches
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import KEY_BYTES, expand_keys, from_features, keyed_features, packed
@@ -80,10 +80,7 @@ class Enrolment:
         self._heard_s += chunk.seconds
         before_s, pending = self._pending.seconds, join([self._pending, chunk])
         while not self._enough():
-            touching = np.isfinite(pending.samples)
-            pending = Recording(
-                pending.samples[touching.argmax() if touching.any() else len(touching) :], chunk.rate_hz
-            )
+            pending = from_first_contact(pending)
             if pending.seconds < STRETCH_S:
                 break
             self._problem = self._collection.add(pending.cut(0, STRETCH_S))

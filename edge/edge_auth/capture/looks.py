@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge_auth.capture.stretches import STRETCH_S, from_first_contact, stretches
 from edge_auth.matching.sample import Sample
+from edge_auth.matching.thresholds import Thresholds
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.signal.analysis import Analysis, analyse, check_rate
 from edge_auth.signal.quality import Problem
@@ -16,15 +18,18 @@ LISTEN_S = LOOKS_AT_S[-1]
 PATIENCE_S = 30  # for a usable signal to begin
 
 _LIFTED_S = 1.0
-_RECENT_S = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
     recording: Recording
     analysis: Analysis
-    contact_s: float
+    contact_s: float  # since the fingers touched
     last: bool = False
+
+    def margins(self, thresholds: Thresholds) -> tuple[float, float]:
+        """Relative to the threshold: this look accepts up to the first, and gives up past the second."""
+        return (0.0, 0.0) if self.last else thresholds.early_margins(self.analysis.clean_s)
 
     def sample(self, front_end: str) -> Sample | None:
         if self.recording.seconds < FRONT_ENDS[front_end].shortest_s:
@@ -41,13 +46,17 @@ class Looks:
         self._contact: Recording | None = None
         self._looked_at_s = 0.0
         self._heard_s = 0.0
+        self._touched_s = 0.0
         self._newest: Look | None = None
 
     def feed(self, chunk: Recording) -> Iterator[Look]:
         check_rate(chunk.rate_hz)
         while len(chunk.samples) and not self.ended:
-            if self._contact is None:
-                chunk = self._from_first_contact(chunk)
+            if self._contact is None and np.isnan(chunk.samples[0]):
+                touched = from_first_contact(chunk)
+                self._heard_s += chunk.seconds - touched.seconds
+                chunk = touched
+                continue
             held_s = self._contact.seconds if self._contact else 0
             room = max(1, round((LISTEN_S - held_s) * chunk.rate_hz))
             yield from self._take(Recording(chunk.samples[:room], chunk.rate_hz), full=len(chunk.samples) >= room)
@@ -62,41 +71,38 @@ class Looks:
             if self._newest:
                 yield replace(self._newest, last=True)
 
-    def _from_first_contact(self, chunk: Recording) -> Recording:
-        touching = np.isfinite(chunk.samples)
-        first = int(touching.argmax()) if touching.any() else len(touching)
-        self._heard_s += first / chunk.rate_hz
-        return Recording(chunk.samples[first:], chunk.rate_hz)
-
     def _take(self, piece: Recording, *, full: bool) -> Iterator[Look]:
-        if not len(piece.samples):
-            return
         self._heard_s += piece.seconds
+        self._touched_s += piece.seconds
         self._contact = contact = join([self._contact, piece]) if self._contact else piece
         lifted = bool(np.isnan(contact.samples[-1]) and np.isnan(contact.last(_LIFTED_S).samples).all())
-        due = any(self._looked_at_s < at_s <= contact.seconds for at_s in LOOKS_AT_S)
-        look = self._look() if due or full or lifted else None
-        if (full or lifted) and self._newest:
+        if not (full or lifted or any(self._looked_at_s < at_s <= contact.seconds for at_s in LOOKS_AT_S)):
+            return
+        look = self._look()
+        if self._newest and (full or lifted):
             yield from self.finish()
-        elif full or lifted:
-            # Nothing usable yet, and whoever touches next may be somebody else.
-            self._contact, self._looked_at_s = None, 0.0
         elif look:
             yield look
+        elif lifted:
+            # Whoever touches next may be somebody else.
+            self._contact, self._looked_at_s, self._touched_s = None, 0.0, 0.0
+            self.problem = Problem.NO_CONTACT
+        elif self._newest is None and contact.seconds >= STRETCH_S:
+            # Many sensors send noise until they are touched. It must not use up the time, or blur what follows.
+            self._contact = contact.last(STRETCH_S - 0.5)
+            self._looked_at_s = self._contact.seconds
 
     def _look(self) -> Look | None:
         contact = self._contact
         if contact is None or contact.seconds == self._looked_at_s:
             return None
         self._looked_at_s = contact.seconds
-        recording, analysis = contact, analyse(contact)
-        if analysis.problem and contact.seconds > _RECENT_S + 1:
-            # The fingers may have settled since.
-            recent = analyse(contact.last(_RECENT_S))
-            if not recent.problem:
-                recording, analysis = contact.last(_RECENT_S), recent
-        self.problem = analysis.problem
-        if analysis.problem:
-            return None
-        self._newest = Look(recording, analysis, contact.seconds)
-        return self._newest
+        # A file that is poor as a whole may still hold one good stretch.
+        parts = stretches(contact) if self._newest is None and contact.seconds > 1.9 * STRETCH_S else ()
+        for recording in (contact, *parts):
+            analysis = analyse(recording)
+            self.problem = analysis.problem
+            if not analysis.problem:
+                self._newest = Look(recording, analysis, self._touched_s)
+                return self._newest
+        return None

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.signal.analysis import analyse
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats, Recording
 
 STRETCH_S = 5.0
+
+
+def from_first_contact(recording: Recording) -> Recording:
+    touching = ~np.isnan(recording.samples)
+    return Recording(recording.samples[touching.argmax() if touching.any() else len(touching) :], recording.rate_hz)
 
 
 def stretches(recording: Recording) -> Iterator[Recording]:

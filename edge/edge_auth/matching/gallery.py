@@ -21,13 +21,14 @@ class Group:
     names: Sequence[str]
     matcher: Matcher
     threshold: float
+    strong: float  # a match this close to a supervised template is worth learning from
 
 
 class Gallery:
     def __init__(
         self, people: Mapping[str, Sequence[Template]], bundles: Mapping[str, Bundle], *, strict: bool = False
     ) -> None:
-        self._people = people
+        self.people = people
         by_bundle: dict[str, dict[str, list[Template]]] = {}
         for name, templates in people.items():
             for template in templates:
@@ -49,21 +50,15 @@ class Gallery:
                 list(members),
                 Matcher(bundles[bundle_id], list(members.values())),
                 bundles[bundle_id].thresholds.at(fmr / comparisons),
+                bundles[bundle_id].thresholds.at(STRICT_FMR),
             )
             for bundle_id, members in by_bundle.items()
         ]
 
     def distances(self, probe: Sample) -> Floats:
         """One for each person, for evaluation. A distance lets an attacker climb, so show it to nobody."""
-        nearest = dict.fromkeys(self._people, np.inf)
+        nearest = dict.fromkeys(self.people, np.inf)
         for group in self.groups:
             for name, distance in zip(group.names, group.matcher.distances(probe), strict=True):
                 nearest[name] = min(nearest[name], distance)
         return np.array(list(nearest.values()))
-
-    def is_worth_learning(self, name: str, bundle: Bundle, probe: Sample) -> bool:
-        """Only a strong match to the supervised templates counts, so learned ones cannot drift towards a thief."""
-        supervised = [t for t in self._people[name] if t.bundle_id == bundle.id and not t.learned]
-        if len(self._people) > 1 or not supervised:
-            return False
-        return bool(Matcher(bundle, [supervised]).distances(probe)[0] <= bundle.thresholds.at(STRICT_FMR))

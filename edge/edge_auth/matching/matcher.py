@@ -16,26 +16,32 @@ class Matcher:
 
     def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]]) -> None:
         self.bundle = bundle
-        self._templates = [template for templates in people for template in templates]
+        self.templates = [template for templates in people for template in templates]
         self._counts = np.array([len(templates) for templates in people])
         self._firsts = np.cumsum(self._counts) - self._counts
         self._penalties = bundle.thresholds.visit_penalty * np.log2(self._counts)
-        self._keys = expand_keys(bundle, [template.key for template in self._templates])
+        self._keys = expand_keys(bundle, [template.key for template in self.templates])
         width = len(bundle.projection.matrix[0]) if bundle.projection else bundle.network.feature_count
-        row_starts = width * np.arange(len(self._templates))[:, None]
-        self._pairs = np.stack([template.pairs for template in self._templates], axis=1) + row_starts
+        row_starts = width * np.arange(len(self.templates))[:, None]
+        self._pairs = np.stack([template.pairs for template in self.templates], axis=1) + row_starts
 
     def template_distances(self, probe: Sample) -> Floats:
         bits = self.bundle.quantiser.encode(keyed_features(self.bundle, probe, self._keys), self._pairs)
         length, stream = bits.shape[1], packed(bits)
         differing = [
             count_xor(template.bits, stream[row * length : (row + 1) * length])
-            for row, template in enumerate(self._templates)
+            for row, template in enumerate(self.templates)
         ]
         return np.asarray(np.array(differing) / length)
 
     def distances(self, probe: Sample) -> Floats:
-        """One for each person: halfway between their nearest template and the mean of them all."""
-        each = self.template_distances(probe)
-        nearest, mean = np.minimum.reduceat(each, self._firsts), np.add.reduceat(each, self._firsts) / self._counts
+        """One for each person."""
+        return self.fuse(self.template_distances(probe))
+
+    def fuse(self, template_distances: Floats) -> Floats:
+        """Halfway between a person's nearest template and the mean of them all."""
+        if len(template_distances) == len(self._counts):
+            return template_distances
+        nearest = np.minimum.reduceat(template_distances, self._firsts)
+        mean = np.add.reduceat(template_distances, self._firsts) / self._counts
         return np.asarray((nearest + mean) / 2 + self._penalties)

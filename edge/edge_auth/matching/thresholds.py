@@ -15,7 +15,7 @@ class Thresholds:
 
     fmrs: Sequence[float]  # false-match rates of a whole attempt, rising
     distances: Sequence[float]  # the threshold of the last look that keeps each of them
-    contact_s: Sequence[float]  # at these lengths of contact...
+    contact_s: Sequence[float]  # after this much clean contact...
     accept_margins: Sequence[float]  # ...an earlier look accepts only this far under the threshold
     give_up_margins: Sequence[float]  # ...and gives up this far over it
     visit_penalty: float  # added per doubling of a person's templates, since each is another chance for an impostor
@@ -24,9 +24,6 @@ class Thresholds:
     def at(self, fmr: float) -> float:
         return float(np.interp(np.log(fmr), np.log(self.fmrs), self.distances))
 
-    def margins(self, contact_s: float, *, last: bool) -> tuple[float, float]:
-        """Relative to the threshold: a look accepts up to the first, and gives up past the second."""
-        if last:
-            return 0.0, 0.0
-        accept = np.interp(contact_s, self.contact_s, self.accept_margins)
-        return -float(accept), float(np.interp(contact_s, self.contact_s, self.give_up_margins))
+    def early_margins(self, clean_s: float) -> tuple[float, float]:
+        accept = np.interp(clean_s, self.contact_s, self.accept_margins)
+        return -float(accept), float(np.interp(clean_s, self.contact_s, self.give_up_margins))

@@ -1,7 +1,7 @@
 """What a network sees of a stretch of signal.
 
 A front end makes one row per stretch, which is what gets sealed for key rotation, and turns rows into network input.
-A change to the rows needs a new name, since sealed rows must stay usable by every later model of the same name.
+Its name stands for all its signal settings. Stored models and sealed rows rely on them, so a change needs a new name.
 """
 
 from collections.abc import Callable
@@ -22,9 +22,10 @@ RAW_WINDOW = "raw-window"
 BEAT_TIMES = np.arange(-56.0, 88.0)
 MARGIN = 8
 
-_QRS_END = 10
-_AFTER_QRS = np.maximum(BEAT_TIMES - _QRS_END, 0)
-_RATE_EXPONENT = 0.45
+_IN_QRS = BEAT_TIMES.clip(-10, 10)
+# How waves change with the interval between beats, as powers of it: the times of P and T, and the height of T.
+_TIME_POWERS = np.where(BEAT_TIMES < 0, 0.2, 0.39)
+_GAIN_POWERS = np.interp(BEAT_TIMES, [16, 32], [0, -0.25])
 _WINDOW_S = 5
 
 
@@ -36,9 +37,10 @@ class FrontEnd:
 
 
 def rate_corrected(row: Floats) -> Floats:
-    """The mean beat at BEAT_TIMES. Heart rate moves the T wave, so time after the QRS is stretched to undo that."""
-    stretch = (min(max(row[-1], 0.4), 1.4) / 0.8) ** _RATE_EXPONENT
-    return np.asarray(np.interp(BEAT_TIMES + _AFTER_QRS * (stretch - 1), OFFSETS, row[:-1]))
+    """The mean beat at BEAT_TIMES, with what heart rate does to the P and T waves undone."""
+    slowness = min(max(row[-1], 0.4), 1.4) / 0.8
+    times = _IN_QRS + (BEAT_TIMES - _IN_QRS) * slowness**_TIME_POWERS
+    return np.asarray(np.interp(times, OFFSETS, row[:-1]) * slowness**_GAIN_POWERS)
 
 
 def standardised(beats: Floats) -> Floats:
@@ -50,9 +52,9 @@ def standardised(beats: Floats) -> Floats:
 
 def beat_channels(beats: Floats) -> Floats:
     """Level and slope, compressed so that 8 bits resolve the P wave beside the R peak."""
-    level = standardised(beats)
-    slope = level[..., MARGIN + 1 : 1 - MARGIN] - level[..., MARGIN - 1 : -1 - MARGIN]
-    return np.arcsinh(np.stack([level[..., MARGIN:-MARGIN], 2 * slope], axis=-1))
+    level = standardised(beats)[..., None]
+    slope = level[..., MARGIN + 1 : 1 - MARGIN, :] - level[..., MARGIN - 1 : -1 - MARGIN, :]
+    return np.arcsinh(np.concatenate([level[..., MARGIN:-MARGIN, :], 2 * slope], axis=-1))
 
 
 def _mean_beat_row(recording: Recording, analysis: Analysis) -> Floats:

@@ -60,7 +60,7 @@ class Network:
 
 def _quantise(values: Floats, tensor: dict[str, Any]) -> Int8s:
     scale, zero_point = tensor["quantization"]
-    return np.asarray(np.rint(values / scale + zero_point).clip(-128, 127), dtype=np.int8)
+    return np.asarray(np.rint(np.minimum(np.maximum(values / scale + zero_point, -128), 127)), dtype=np.int8)
 
 
 def _interpreter(flatbuffer: bytes, resize: tuple[int, list[int]] | None = None) -> Any:

@@ -18,8 +18,10 @@ QRS = slice(ANCHOR - 20, ANCHOR + 21)
 _FINE_OFFSETS = OFFSETS * FINE_STEPS
 _P_WAVE, _PR_SEGMENT, _T_WAVE = (slice(ANCHOR + a, ANCHOR + b) for a, b in ((-34, -22), (-16, -10), (36, 60)))
 _LIKE_THE_REST = 0.7  # correlation of a QRS with the typical one
-_NEIGHBOURHOOD = np.exp(-0.5 * ((OFFSETS[:, None] - OFFSETS) / 14) ** 2)
-_NEIGHBOURHOOD /= _NEIGHBOURHOOD.sum(axis=0)
+_CORE = OFFSETS[QRS][8:-8]
+# Noise is measured around every 16th sample, and spread smoothly over those between.
+_NEARNESS = np.exp(-0.5 * ((OFFSETS[:, None] - OFFSETS[8::16]) / 10) ** 2)
+_GATHER, _SPREAD = _NEARNESS / _NEARNESS.sum(axis=0), (_NEARNESS / _NEARNESS.sum(axis=1, keepdims=True)).T.copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class MeanBeat:
 
 def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> MeanBeat | None:
     """Average the beats that resemble each other. `usable` is false in gaps and at both ends."""
-    beats = beats[usable.take(beats[:, None] + OFFSETS[QRS][8:-8], mode="clip").all(axis=1)]
+    beats = beats[usable.take(beats[:, None] + _CORE, mode="clip").all(axis=1)]
     if len(beats) < 2:
         return None
     before, peak, after = (filtered.qrs_energy[beats + step] for step in (-1, 0, 1))
@@ -49,12 +51,12 @@ def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> 
     # One least-squares step against the typical QRS removes what noise did to the energy peak.
     slope = (typical[2:] - typical[:-2]) / 2
     lag = (complexes[alike, 1:-1] - typical[1:-1]) @ slope / (slope @ slope)
-    windows = _cut(filtered.fine, positions[alike] - lag.clip(-2, 2), _FINE_OFFSETS)
+    windows = _cut(filtered.fine, positions[alike] - 2 * np.tanh(lag / 2), _FINE_OFFSETS)
 
     # Weighted sample by sample, so that a jolt in one T wave costs that wave and not the beat.
-    variance = (windows - median(windows)) ** 2 @ _NEIGHBOURHOOD
-    floor = median(variance[:, ::16].ravel()) + 1e-6 * (typical @ typical)
-    weights = (usable.take(beats[alike, None] + OFFSETS, mode="clip") + 1e-4) / (variance + floor)
+    variance = (windows - median(windows)) ** 2 @ _GATHER
+    variance += median(variance.ravel()) + 1e-6 * (typical @ typical)
+    weights = np.where(usable.take(beats[alike, None] + OFFSETS, mode="clip"), 1.0, 1e-4) / (variance @ _SPREAD)
     weights /= weights.sum(axis=0)
     shape = (weights * windows).sum(axis=0)
     error = (weights * (windows - shape)).ravel()
@@ -70,7 +72,7 @@ def median(values: Floats) -> Floats:
 
 def _cut(fine: Floats, positions: Floats, fine_offsets: Indices) -> Floats:
     centres = (positions * FINE_STEPS + 0.5).astype(np.intp)
-    return np.asarray(fine.take(centres[:, None] + fine_offsets, mode="clip"))
+    return np.asarray(fine.take(centres[:, None] + fine_offsets, mode="clip"), dtype=np.float64)
 
 
 def _upright(shape: Floats) -> Floats:

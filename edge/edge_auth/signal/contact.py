@@ -12,11 +12,12 @@ _STUCK_S = 0.5
 _BRIDGED_S = 0.012  # a hole this short is filled without harm to a QRS
 _SETTLING = round(0.06 * RATE_HZ)
 _EDGE = 4
+_ABSURD = 1e30  # no unit gives this, and its powers would overflow
 
 
 def find_gaps(recording: Recording) -> Mask:
     samples = recording.samples
-    gaps = ~np.isfinite(samples)
+    gaps = ~(np.abs(samples) < _ABSURD)
     repeats = samples[1:] == samples[:-1]
     if np.count_nonzero(repeats) >= _STUCK_S * recording.rate_hz:
         for start, end in _runs(repeats, _STUCK_S * recording.rate_hz):

@@ -5,6 +5,7 @@ One transform serves every rate, has no phase delay, and spares the device the i
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import sqrt
 
 import numpy as np
 
@@ -52,10 +53,11 @@ def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     fine = np.fft.irfft(kept * responses.ecg, padded_length * FINE_STEPS, norm="forward")
     analytic = np.fft.ifft(kept * responses.qrs, padded_length, norm="forward")[:length]
     qrs_energy = np.convolve(analytic.real**2 + analytic.imag**2, _ENVELOPE_SMOOTHING, "same")
-    hum_rms = {hz: (2 * np.vdot(spectrum[bins], spectrum[bins]).real) ** 0.5 for hz, bins in responses.hum_bins.items()}
+    hum_rms = {hz: sqrt(2 * np.vdot(spectrum[bins], spectrum[bins]).real) for hz, bins in responses.hum_bins.items()}
     return Filtered(fine[: length * FINE_STEPS], qrs_energy, hum_rms)
 
 
+@lru_cache(maxsize=32)
 def _quick_length(at_least: int) -> int:
     """A length with small prime factors, here and at the usual sensor rates."""
     step = 40 << max(0, (at_least // 320).bit_length() - 1)

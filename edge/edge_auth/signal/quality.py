@@ -1,17 +1,21 @@
 """The quality gate: is this an ECG that is worth comparing, and if not, why?"""
 
 from enum import Enum
+from itertools import pairwise
 
 import numpy as np
 
-from edge_auth.signal.average import MeanBeat
+from edge_auth.signal.average import QRS, MeanBeat
+from edge_auth.signal.beats import usual_interval
 from edge_auth_bridge.recording import Floats
 
 MIN_SECONDS = 2.0
 
-# Set from the table of error against sensor quality in docs/accuracy.md.
+# docs/accuracy.md has the table of error against sensor quality behind these.
 _MIN_LIKENESS = 0.78
-_MAX_NOISE = 0.33
+_MAX_NOISE = 0.46
+_MAX_NOISE_WITHOUT_RHYTHM = 0.25
+_BLUNT, _MIN_LIKENESS_OF_BLUNT = 0.17, 0.985
 _MIN_SHARE_OF_BEATS = 0.45
 _MIN_PROMINENCE = 9.0
 _MIN_STEEPNESS = 0.065
@@ -34,11 +38,19 @@ class Problem(Enum):
 
 def judge(beat: MeanBeat, found: int, heart_rate_bpm: float, qrs_energy: Floats) -> Problem | None:
     """What is wrong with the beats. `qrs_energy` is zero where there is no signal."""
-    if beat.likeness < _MIN_LIKENESS or len(beat.beats) < _MIN_SHARE_OF_BEATS * found or beat.noise > _MAX_NOISE:
-        return Problem.NOISE
     # A QRS both rises and falls within a few samples; a pulse wave falls slowly.
     slope = beat.shape[1:] - beat.shape[:-1]
-    if min(slope.max(), -slope.min()) < _MIN_STEEPNESS * (beat.shape.max() - beat.shape.min()):
+    steepest = min(slope.max(), -slope.min())
+    qrs = beat.shape[QRS]
+    least_likeness, most_noise = _MIN_LIKENESS, _MAX_NOISE
+    if not _is_steady(beat.beats.tolist()):
+        # With no rhythm to vouch for them, a few bursts of noise or jolts of an electrode can look alike by chance.
+        most_noise = _MAX_NOISE_WITHOUT_RHYTHM
+        if steepest < _BLUNT * (qrs.max() - qrs.min()):
+            least_likeness = _MIN_LIKENESS_OF_BLUNT
+    if beat.likeness < least_likeness or beat.noise > most_noise or len(beat.beats) < _MIN_SHARE_OF_BEATS * found:
+        return Problem.NOISE
+    if steepest < _MIN_STEEPNESS * (beat.shape.max() - beat.shape.min()):
         return Problem.PULSE
     background = np.sort(qrs_energy[::8][qrs_energy[::8] > 0])
     if qrs_energy[beat.beats].sum() < _MIN_PROMINENCE * len(beat.beats) * background[len(background) // 3]:
@@ -46,6 +58,14 @@ def judge(beat: MeanBeat, found: int, heart_rate_bpm: float, qrs_energy: Floats)
     if not _HEART_RATE_BPM[0] <= heart_rate_bpm <= _HEART_RATE_BPM[1]:
         return Problem.HEART_RATE
     return None
+
+
+def _is_steady(beats: list[int]) -> bool:
+    """Most intervals are the usual one, or twice it where a beat was lost."""
+    usual = usual_interval(beats)
+    ratios = [(later - earlier) / usual for earlier, later in pairwise(beats)]
+    regular = sum(abs(ratio - 1) < 0.15 or abs(ratio - 2) < 0.15 for ratio in ratios)
+    return regular >= max(4, 0.8 * len(ratios))
 
 
 def explain_noise(samples: Floats, trace: Floats, hum_ratio: float, clipped_share: float) -> Problem:

@@ -12,7 +12,6 @@ from edge_auth.cli import output
 from edge_auth.cli.options import add_strict
 from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth_train.commands import options
-from edge_auth_train.evaluation import metrics
 from edge_auth_train.evaluation.protocol import read_protocol
 from edge_auth_train.evaluation.scoring import score, write_scores
 
@@ -35,13 +34,15 @@ def run(args: argparse.Namespace) -> int:
         write_scores(file, protocol, scores)
 
     mated = protocol.mated
-    figures = {"fnmr": 100 - 100 * scores.accepted[mated].mean()}
-    if not mated.all():
-        figures["fmr"] = 100 * scores.accepted[~mated].mean()
-        figures["eer"] = 100 * metrics.eer(scores.distance[mated], scores.distance[~mated])
-    text = ", ".join(f"{name.upper()} {value:.2f}%" for name, value in figures.items())
+    figures = scores.rates(mated)
+    text = ", ".join(f"{name if name == 'refused' else name.upper()} {value:.2f}%" for name, value in figures.items())
     if args.live and (welcomed := mated & scores.accepted).any():
-        figures["median_contact_s"] = np.median(scores.contact_s[welcomed])
+        figures["median_contact_s"] = float(np.median(scores.contact_s[welcomed]))
         text += f", median contact {figures['median_contact_s']:.1f} s"
     output.report(args, figures, f"Wrote {args.out}: {text}.")
     return 0
+
+
+def rates_table(title: str, rates: dict[str, dict[str, float]]) -> str:
+    header = [title, *(f"{name} %" for name in next(iter(rates.values())))]
+    return output.table([header, *([name, *(f"{rate:.2f}" for rate in own.values())] for name, own in rates.items())])

@@ -19,7 +19,7 @@ from edge_auth_train.data.manifest import Entry
 
 Integers = NDArray[np.intp]
 
-_LONGEST_S = 120
+_LONGEST_S = 60
 _SAME_BEAT = 0.8  # correlation; a stretch below it holds an artefact or another rhythm
 
 

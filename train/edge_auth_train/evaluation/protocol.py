@@ -1,7 +1,7 @@
 """An evaluation protocol: which cuts of which recordings enrol each subject, and which are probes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,11 +22,12 @@ class Cut:
     rate_hz: float | None
     start_s: float
     seconds: float | None  # None: to the end
+    sensor: Callable[[Recording], Recording] = lambda recording: recording  # stands for a worse one
 
     def read(self) -> Recording:
         """Cut out before any filtering, as a probe at the door would be."""
         recording = _recording(self.path, self.rate_hz)
-        return recording.cut(self.start_s, recording.seconds if self.seconds is None else self.seconds)
+        return self.sensor(recording.cut(self.start_s, recording.seconds if self.seconds is None else self.seconds))
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,14 @@ class Protocol:
     def mated(self) -> NDArray[np.bool_]:
         """(probe, subject): true where the probe is the subject's own."""
         return np.asarray(np.array([probe.subject for probe in self.probes])[:, None] == np.array(self.subjects))
+
+    def through(self, sensor: Callable[[Recording], Recording]) -> "Protocol":
+        """The same, with every enrolment and probe changed by `sensor`."""
+        visits = {
+            subject: [[replace(cut, sensor=sensor) for cut in cuts] for cuts in own]
+            for subject, own in self.visits.items()
+        }
+        return Protocol(self.name, visits, [replace(cut, sensor=sensor) for cut in self.probes])
 
 
 def read_protocol(path: Path, data: Path) -> Protocol:

@@ -18,6 +18,7 @@ from edge_auth.matching.template import KEY_BYTES, Template, make_template
 from edge_auth.matching.thresholds import DEFAULT_FMR, Thresholds
 from edge_auth.model.bundle import Bundle
 from edge_auth_bridge.recording import Floats, Recording
+from edge_auth_train.evaluation.metrics import eer
 from edge_auth_train.evaluation.protocol import Protocol
 
 _LIVE_CHUNK_S = 0.1
@@ -39,6 +40,13 @@ class Scores:
     accepted: NDArray[np.bool_]
     contact_s: Floats  # until the decision
 
+    def rates(self, mated: NDArray[np.bool_]) -> dict[str, float]:
+        """In percent. Without impostors there is no FMR."""
+        rates = {"refused": np.isinf(self.distance[mated]).mean(), "fnmr": 1 - self.accepted[mated].mean()}
+        if not mated.all():
+            rates |= {"fmr": self.accepted[~mated].mean(), "eer": eer(self.distance[mated], self.distance[~mated])}
+        return {name: 100 * float(rate) for name, rate in rates.items()}
+
 
 def enrol(bundle: Bundle, protocol: Protocol) -> dict[str, list[Sample]]:
     """One sample for each visit that the device would accept."""
@@ -57,11 +65,15 @@ def bind(bundle: Bundle, samples: Mapping[str, Sequence[Sample]], seed: int = 0)
     return [[make_template(bundle, sample, rng.bytes(KEY_BYTES)) for sample in own] for own in samples.values()]
 
 
+def live_chunks(probe: Recording) -> Iterator[Recording]:
+    step = round(_LIVE_CHUNK_S * probe.rate_hz) or 1
+    return (Recording(probe.samples[at : at + step], probe.rate_hz) for at in range(0, len(probe.samples), step))
+
+
 def looks_at(probe: Recording, *, live: bool = False) -> list[Look]:
     """As `verify` takes them from a file or, when live, from a sensor."""
     looks = Looks()
-    step = max(1, round(_LIVE_CHUNK_S * probe.rate_hz) if live else len(probe.samples))
-    chunks = (Recording(probe.samples[at : at + step], probe.rate_hz) for at in range(0, len(probe.samples), step))
+    chunks = live_chunks(probe) if live else [probe]
     return [look for chunk in chunks for look in looks.feed(chunk)] + list(looks.finish())
 
 
@@ -87,7 +99,7 @@ def decide(thresholds: Thresholds, probes: Iterator[list[Compared]], subjects: i
     for looks in probes:
         accepted, contact_s = np.zeros(subjects, bool), np.full(subjects, np.nan)
         for each in looks:
-            accept, give_up = thresholds.margins(each.look.recording.seconds, last=each.look.last)
+            accept, give_up = each.look.margins(thresholds)
             excess, undecided = each.distances - threshold, np.isnan(contact_s)
             accepted |= undecided & (excess <= accept)
             contact_s[undecided & ((excess <= accept) | (excess > give_up))] = each.look.contact_s

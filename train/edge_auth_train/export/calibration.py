@@ -66,7 +66,7 @@ def _lowest_accepting(thresholds: Thresholds, probes: Sequence[list[scoring.Comp
     lowest = np.full((len(probes), subjects), np.inf)
     for row, looks in zip(lowest, probes, strict=True):
         for each in looks:
-            accept, _ = thresholds.margins(each.look.recording.seconds, last=each.look.last)
+            accept, _ = each.look.margins(thresholds)
             np.minimum(row, each.distances - accept, out=row)
     return lowest
 

@@ -1,19 +1,21 @@
-"""What a new visit, a new sensor or a new person does to a mean beat.
+"""What a new person, a new visit or a new sensor does to a mean beat.
 
 Beats come as (2, pairs, time): two views of each person. The sizes are standard deviations, in samples for time.
+They were set by a search, judged on people left out of training.
 """
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from edge_auth.model.front_ends import BEAT_TIMES
 from edge_auth.signal.filters import RATE_HZ
 from edge_auth_bridge.recording import Floats
 
 
-def _hats(points: Floats, knots: list[int]) -> Floats:
+def _hats(points: ArrayLike, knots: list[int]) -> Floats:
     """Functions that rise from one knot to the next and fall again; sums of them are smooth random curves."""
-    return np.array([np.interp(points, knots, unit) for unit in np.eye(len(knots))])
+    return np.array([np.interp(np.asarray(points), knots, unit) for unit in np.eye(len(knots))])
 
 
 # Start, P, PR, Q, R, S, J, ST, T, end.
@@ -22,50 +24,61 @@ _P = _WAVES[:2].sum(axis=0) + 0.5 * _WAVES[2]
 _T = _WAVES[8:].sum(axis=0) + 0.7 * _WAVES[7] + 0.2 * _WAVES[6]
 _PARTS = np.array([_WAVES[:3].sum(axis=0), _WAVES[3:7].sum(axis=0), _WAVES[7:].sum(axis=0)])
 
+_PERSON_SHARES = np.vstack([0.53 * _PARTS, 0.1 * _WAVES])
+_PERSON_TIMING = np.vstack([0.11 * BEAT_TIMES.clip(-14, 14), 4.5 * _P, 5.5 * _PARTS[2], 1.4 * _WAVES[6:8].sum(axis=0)])
+_PERSON_GAINS = 0.05 * np.vstack([_WAVES, _PARTS[2]])
+_VISIT_TIMING = np.vstack([np.full_like(_P, 0.75), 1.1 * _P, 1.6 * _T, 0.4 * _WAVES[7:9]])
+_VISIT_GAINS = np.vstack([0.12 * _WAVES[6:].sum(axis=0), 0.04 * _WAVES[6:9]])
+
 _FFT_LENGTH = 256
 _HZ = np.fft.rfftfreq(_FFT_LENGTH, 1 / RATE_HZ)
 _BANDS = _hats(_HZ, [0, 3, 8, 16, 28, 45])
-_PADDED = np.array([np.r_[u, np.linspace(u[-1], u[0], _FFT_LENGTH - len(u))] for u in np.eye(len(BEAT_TIMES))])
+_SENSOR_BANDS = np.vstack([0.2 * _BANDS[:4], 0.3 * _BANDS[4:]])
 
 
-def _filter_matrix(response: np.ndarray) -> Floats:
-    return np.fft.irfft(np.fft.rfft(_PADDED) * response)[:, : len(BEAT_TIMES)]
+def _filtered(beats: Floats, response: ArrayLike) -> Floats:
+    ramp = np.linspace(beats[..., -1], beats[..., 0], _FFT_LENGTH - len(BEAT_TIMES), axis=-1)
+    return np.fft.irfft(np.fft.rfft(np.concatenate([beats, ramp], axis=-1)) * response)[..., : len(BEAT_TIMES)]
 
 
-_QUADRATURE = _filter_matrix(-1j * _HZ / (_HZ + 3))
+# A turn of the heart's axis trades R against S much as a phase shift does.
+_TURN = _filtered(np.eye(len(BEAT_TIMES)), -1j * _HZ / (_HZ + 3))
+_SMOOTH = np.exp(-0.5 * ((BEAT_TIMES[:, None] - BEAT_TIMES) / 3) ** 2)
+_HISS = 0.7 * _SMOOTH / np.linalg.norm(_SMOOTH, axis=0), 0.5 * np.eye(len(BEAT_TIMES))
 
 
 def from_baseline(beats: Floats) -> Floats:
     """With the PR segment at zero, so that a gain scales a wave and not the baseline."""
-    return beats - beats[..., 40:46].mean(axis=-1, keepdims=True)
+    return np.asarray(beats - beats[..., 40:46].mean(axis=-1, keepdims=True))
 
 
-def new_people(rng: Generator, beats: Floats, others: Floats) -> Floats:
-    """Blend two people and reshape the result, in both views alike: somebody new, with real change between visits."""
-    count = beats.shape[1]
-    share = 0.5 * rng.random((count, 1)) + 0.7 * (0.25 + _curves(rng, (count,), 0.6 * _PARTS))
-    share = share.clip(-0.2, 1.2) * (rng.random((count, 1)) < 0.5)
-    timing = np.array(
-        [0.06 * BEAT_TIMES.clip(-14, 14), 2.5 * _WAVES[:2].sum(0), 3 * _PARTS[2], 0.75 * _WAVES[6:8].sum(0)]
-    )
-    blend = _warp(beats + share * (others - beats), _curves(rng, (count,), 1.6 * timing))
-    return blend * np.exp(_curves(rng, (count,), 0.15 * np.vstack([_WAVES, _PARTS[2]])))
+def new_people(rng: Generator, first: Floats, second: Floats, third: Floats) -> Floats:
+    """Blend three people and reshape the result, in both views alike: somebody new, with real change between visits."""
+    each = first.shape[1:2]
+    share = (0.22 + 0.5 * rng.random((*each, 1)) + _curves(rng, each, _PERSON_SHARES)).clip(-0.2, 1.2)
+    beats = first + share * (second - first)
+    beats += 0.25 * rng.standard_normal((*each, 1)) * (third - beats)
+    beats += 0.1 * rng.standard_normal((*each, 1)) * (beats @ _TURN)
+    beats = _filtered(beats, np.exp(_curves(rng, each, 0.08 * _BANDS)))
+    return _warp(beats, _curves(rng, each, _PERSON_TIMING)) * np.exp(_curves(rng, each, _PERSON_GAINS))
 
 
 def new_visit(rng: Generator, beats: Floats, strength: Floats) -> Floats:
-    shape = beats.shape[:2]
-    timing = np.vstack([np.full_like(_P, 0.6), 1.2 * _P, 2 * _T, 0.6 * _WAVES[7:9]])
-    gains = np.vstack([0.15 * _P, 0.15 * _WAVES[6:].sum(axis=0), 0.06 * _WAVES[6:9], 0.08 * _WAVES[3:6]])
-    beats = _warp(beats, strength * _curves(rng, shape, timing)) * np.exp(strength * _curves(rng, shape, gains))
-    # A turn of the heart's axis trades R against S much as a phase shift does.
-    beats = beats + strength * 0.08 * rng.standard_normal((*shape, 1)) * (beats @ _QUADRATURE)
-    return beats + strength * _curves(rng, shape, np.vstack([0.04 * _WAVES, 0.1 * _WAVES[[0, -1]]]))
+    each = beats.shape[:2]
+    beats = _warp(beats, strength * _curves(rng, each, _VISIT_TIMING))
+    beats *= np.exp(strength * _curves(rng, each, _VISIT_GAINS))
+    return beats + strength * 0.085 * rng.standard_normal((*each, 1)) * (beats @ _TURN)
+
+
+def hiss(rng: Generator, each: tuple[int, ...]) -> Floats:
+    """The training sets are low-passed. Without this, the network leans on detail that other sensors drown."""
+    return 0.05 * rng.standard_normal((*each, 1)) * _curves(rng, each, np.vstack(_HISS))
 
 
 def new_sensor(rng: Generator, beats: Floats) -> Floats:
     """One colouring for the whole batch, so that people must be told apart on a sensor that they share."""
-    gain = np.exp(_curves(rng, (), 0.25 * _BANDS))
-    return beats @ _filter_matrix(gain * np.exp(0.4j * rng.standard_normal() / np.maximum(_HZ, 1)))
+    phase = 0.5 * rng.standard_normal() / np.maximum(_HZ, 1)
+    return _filtered(beats, np.exp(_curves(rng, (), _SENSOR_BANDS) + 1j * phase))
 
 
 def _curves(rng: Generator, shape: tuple[int, ...], basis: Floats) -> Floats:
@@ -80,4 +93,4 @@ def _warp(beats: Floats, shift: Floats) -> Floats:
     f = position - whole
     whole += length * np.arange(beats.size // length).reshape(*beats.shape[:-1], 1)
     a, b, c, d = (beats.take(whole + step) for step in (-1, 0, 1, 2))
-    return b + 0.5 * f * (c - a + f * (2 * a - 5 * b + 4 * c - d + f * (3 * (b - c) + d - a)))
+    return np.asarray(b + 0.5 * f * (c - a + f * (2 * a - 5 * b + 4 * c - d + f * (3 * (b - c) + d - a))))

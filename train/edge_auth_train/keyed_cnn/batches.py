@@ -1,5 +1,7 @@
 """Drawing augmented genuine pairs."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -9,7 +11,18 @@ from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Beats, Integers
 from edge_auth_train.keyed_cnn import augment
 
-_RETURNING_SHARE = 0.25
+_RETURNING_SHARE = 0.5
+_COLOURED_SHARE = 0.3
+_STRENGTH_ON_REAL_CHANGE = 0.8
+_BORROWED_CHANGE = 0.7
+_BORROWED_NOISE = 1.0
+_SAME_SENSOR_MARGIN = 0.04
+
+
+class Batch(NamedTuple):
+    inputs: NDArray[np.float32]  # rows i and i + pairs are of one person
+    people: Integers
+    margins: NDArray[np.float32]  # how much further apart each two rows should be, if they are two people
 
 
 class Batches:
@@ -26,21 +39,27 @@ class Batches:
         self._returning = everyone[returned] if returned.any() else everyone
         self._once = everyone if returned.all() else everyone[~returned]
 
-    def draw(self, rng: Generator, pairs: int) -> tuple[NDArray[np.float32], Integers]:
-        """Network inputs, with rows i and i + pairs from one person, and the person of each row."""
+    def draw(self, rng: Generator, pairs: int) -> Batch:
         count = round(pairs * _RETURNING_SHARE)
-        returning, others = rng.choice(self._returning, (2, count))
+        parents = rng.choice(self._returning, (3, count))
         once = rng.choice(self._once, pairs - count)
-        invented = augment.new_people(rng, self._views(rng, returning), self._views(rng, others))
+        invented = augment.new_people(rng, *(self._views(rng, people) for people in parents))
         beats = np.concatenate([invented, self._views(rng, once)], axis=1)
 
-        strength = np.where(np.arange(pairs) < count, 0.5, 1.0)[:, None]
+        is_invented = np.arange(pairs) < count
+        strength = np.where(is_invented, _STRENGTH_ON_REAL_CHANGE, 1.0)[:, None]
         beats = standardised(augment.new_visit(rng, beats, strength))
+        # Somebody else's real change between visits, and real noise.
         earlier, later = self._visit_means[self._visits(rng, rng.choice(self._returning, (2, pairs)))]
-        beats += 0.42 * strength * rng.standard_normal((2, pairs, 1)) * (later - earlier)
-        beats += 0.7 * rng.standard_normal((2, pairs, 1)) * rng.choice(self._residuals, (2, pairs))
-        inputs = beat_channels(augment.new_sensor(rng, beats).reshape(2 * pairs, -1))
-        return inputs.astype(np.float32), np.tile(np.concatenate([returning, once]), 2)
+        beats += _BORROWED_CHANGE * strength * rng.standard_normal((2, pairs, 1)) * (later - earlier)
+        beats += _BORROWED_NOISE * rng.standard_normal((2, pairs, 1)) * rng.choice(self._residuals, (2, pairs))
+        beats += augment.hiss(rng, (2, pairs))
+        if rng.random() < _COLOURED_SHARE:
+            beats = augment.new_sensor(rng, beats)
+
+        inputs = beat_channels(beats.reshape(2 * pairs, -1)).astype(np.float32)
+        margins = _SAME_SENSOR_MARGIN * np.tile(np.outer(is_invented, is_invented), (2, 2))
+        return Batch(inputs, np.tile(np.concatenate([parents[0], once]), 2), margins.astype(np.float32))
 
     def _visits(self, rng: Generator, people: Integers) -> Integers:
         return self._first_visit[people] + _two_of(rng, self._beats.visits_per_person[people])

@@ -1,4 +1,4 @@
-"""The training loop. A step's batch depends only on the seed and the step, so a resumed run ends where a whole one does."""
+"""The training loop. A batch depends only on the seed and the step, so a resumed run ends where a whole one does."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,12 +36,12 @@ def fit(entries: Sequence[Entry], folder: Path, recipe: Recipe, credit: str) -> 
     checkpoints = tf.train.CheckpointManager(state, folder / "checkpoints", max_to_keep=1)
     checkpoints.restore_or_initialize()
 
-    def train_step(inputs: Any, people: Any, keys: Any) -> Any:
+    def train_step(inputs: Any, people: Any, margins: Any, keys: Any) -> Any:
         with tf.GradientTape() as tape:
             embeddings = trunk(inputs, training=True)
             # One tile is enough here: further tiles repeat the same distances.
             own_key, other_key = bind(embeddings, keys[:1]), bind(embeddings, keys[1:])
-            loss = secure_triplet_loss(own_key, other_key, people, recipe.temperature)
+            loss = secure_triplet_loss(own_key, other_key, people, margins, recipe.temperature)
         optimiser.apply(tape.gradient(loss, trunk.trainable_variables))
         return loss
 
@@ -56,9 +56,9 @@ def fit(entries: Sequence[Entry], folder: Path, recipe: Recipe, credit: str) -> 
             if (step + 1) % _SAVE_EVERY == 0 or step + 1 == recipe.steps:
                 checkpoints.save()
 
-    # Each batch is of one sensor, and the int8 ranges must serve them all.
+    # Many small batches, since each is of one sensor and the int8 ranges must serve them all.
     rng = np.random.default_rng(recipe.seed)
-    inputs = np.concatenate([batches.draw(rng, 8)[0][:8] for _ in range(64)])
+    inputs = np.concatenate([batches.draw(rng, 8).inputs[:8] for _ in range(128)])
     return Trained(build_keyed(trunk), inputs, MEAN_BEAT, credit)
 
 

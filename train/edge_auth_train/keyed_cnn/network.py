@@ -13,16 +13,18 @@ EMBEDDING = 64
 ROUNDS = 3
 TILES = 16
 
-_CONVOLUTIONS = ((8, 32), (5, 48), (5, 64), (3, 64))  # width, filters
-_HIDDEN = 256
+# Deeper and wider networks did no better: the limit is the number of people who came back.
+_CONVOLUTIONS = ((32, 8, 2), (48, 8, 4))  # filters, width, stride
+_HIDDEN = (256, 256)
 
 
 def build_trunk() -> Any:
     signal = x = keras.Input((len(BEAT_TIMES) - 2 * MARGIN, 2), name="signal")
-    for width, filters in _CONVOLUTIONS:
-        x = layers.Conv1D(filters, width, 2, "same", activation="relu", kernel_initializer="he_normal")(x)
-    x = layers.Dropout(0.1)(layers.Flatten()(x))
-    x = layers.Dense(_HIDDEN, "relu", kernel_initializer="he_normal")(x)
+    for filters, width, stride in _CONVOLUTIONS:
+        x = layers.Conv1D(filters, width, stride, "same", activation="relu", kernel_initializer="he_normal")(x)
+    x = layers.Flatten()(x)
+    for units in _HIDDEN:
+        x = layers.Dense(units, "relu", kernel_initializer="he_normal")(x)
     x = layers.Dense(EMBEDDING, kernel_initializer="he_normal")(x)
     return keras.Model(signal, layers.UnitNormalization(name="embedding")(x), name="trunk")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 0
-    steps: int = 1000
+    steps: int = 8000
     pairs_per_batch: int = 256
     learning_rate: float = 4e-3
-    weight_decay: float = 0.05
-    temperature: float = 0.07
+    weight_decay: float = 0.03
+    temperature: float = 0.05

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.errors import BundleError, UsageError
+from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.matcher import Matcher
+from edge_auth.matching.sample import Sample
+from edge_auth.matching.template import Template, make_template
+from edge_auth.model.bundle import default_bundle
+from edge_auth_bridge.simulator.person import simulate
+
+BUNDLE = default_bundle()
+SAMPLE = sample_recordings(BUNDLE, [simulate(1, 15)])
+PROBE = sample_recordings(BUNDLE, [simulate(1, 10, visit=1)])
+
+
+def test_each_template_has_a_fresh_key_and_unrelated_bits():
+    first, second = make_template(BUNDLE, SAMPLE), make_template(BUNDLE, SAMPLE)
+    assert first.key != second.key
+    assert 0.35 < (first.bits ^ second.bits).count() / len(first.bits) < 0.65
+
+
+def test_samples_and_templates_survive_storage():
+    stored = Sample.from_bytes(replace(SAMPLE, learned=True).to_bytes())
+    np.testing.assert_allclose(stored.rows, SAMPLE.rows, atol=1e-3)
+    template = make_template(BUNDLE, stored)
+    again = Template.from_bytes(template.to_bytes())
+    assert (again.key, again.bits, again.bundle_id, again.learned) == (template.key, template.bits, BUNDLE.id, True)
+    np.testing.assert_array_equal(again.pairs, template.pairs)
+
+
+def test_secrets_stay_out_of_logs():
+    template = make_template(BUNDLE, SAMPLE)
+    assert repr(template.key) not in repr(template)
+    assert "array" not in repr(template) + repr(SAMPLE)
+
+
+@pytest.mark.parametrize("count", [2, 5, 17, 130])
+def test_keys_in_a_batch_give_what_they_give_alone(count):
+    people = [[make_template(BUNDLE, SAMPLE)] for _ in range(count)]
+    alone = [Matcher(BUNDLE, [person]).distances(PROBE)[0] for person in people]
+    np.testing.assert_array_equal(Matcher(BUNDLE, people).distances(PROBE), alone)
+
+
+def test_a_sample_of_another_front_end_is_refused():
+    with pytest.raises(BundleError, match="Enrol them again"):
+        make_template(BUNDLE, replace(SAMPLE, front_end="raw-window"))
+
+
+def gallery(size, **options):
+    return Gallery({str(n): [make_template(BUNDLE, SAMPLE)] for n in range(size)}, {BUNDLE.id: BUNDLE}, **options)
+
+
+def test_the_threshold_tightens_with_the_group_and_when_strict():
+    one, five, strict = (g.groups[0].threshold for g in (gallery(1), gallery(5), gallery(1, strict=True)))
+    assert strict < five < one
+
+
+@pytest.mark.parametrize(("size", "strict"), [(20, False), (2, True)])
+def test_a_group_too_large_for_the_rate_is_refused(size, strict):
+    gallery(size, strict=strict)
+    with pytest.raises(UsageError, match=f"the limit is {size}"):
+        gallery(size + 1, strict=strict)

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from edge_auth.errors import UsageError
+from edge_auth.signal.analysis import analyse
+from edge_auth.signal.quality import Problem
+from edge_auth_bridge.files import read_recording
+from edge_auth_bridge.recording import Recording
+from edge_auth_bridge.simulator.person import simulate
+
+CLEAN = simulate(1, 10, 2000)
+SECONDS = np.arange(len(CLEAN.samples)) / CLEAN.rate_hz
+HEIGHT = np.ptp(CLEAN.samples)
+
+
+def likeness(samples, step=1):
+    """Of the mean beat with that of the clean recording."""
+    analysis = analyse(Recording(samples[::step], CLEAN.rate_hz / step))
+    assert analysis.problem is None
+    return np.corrcoef(analysis.mean_beat.shape, analyse(CLEAN).mean_beat.shape)[0, 1]
+
+
+@pytest.mark.parametrize("step", [2, 4, 7, 8, 13, 16, 20])
+def test_any_rate_gives_the_same_beat(step):
+    assert likeness(CLEAN.samples, step) > 0.995
+
+
+@pytest.mark.parametrize("step", [1, 8, 16, 19, 20])
+@pytest.mark.parametrize("mains_hz", [49.9, 60.1])
+def test_hum_is_removed_even_where_it_folds_down(mains_hz, step):
+    assert likeness(CLEAN.samples + HEIGHT * np.sin(2 * np.pi * mains_hz * SECONDS + 1), step) > 0.99
+
+
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_hum_is_named(mains_hz):
+    hummed = Recording(CLEAN.samples + HEIGHT * np.sin(2 * np.pi * mains_hz * SECONDS), CLEAN.rate_hz)
+    assert analyse(hummed).hum_hz == mains_hz
+
+
+def test_wander_is_removed():
+    assert likeness(CLEAN.samples + HEIGHT * (2 * np.sin(2 * np.pi * 0.2 * SECONDS) + SECONDS)) > 0.995
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(-1, 0), (1e-9, 0), (-3000, 2048), (1e20, 0)])
+def test_polarity_unit_and_offset_change_nothing(gain, offset):
+    assert likeness(gain * CLEAN.samples + offset) > 0.99999
+
+
+def test_clipped_peaks_are_usable_and_reported():
+    samples = np.minimum(CLEAN.samples, CLEAN.samples.max() - 0.25 * HEIGHT)
+    assert likeness(samples) > 0.97
+    assert analyse(Recording(samples, CLEAN.rate_hz)).clipped_share > 0.005
+
+
+@pytest.mark.parametrize("filler", [np.nan, np.inf, CLEAN.samples.max() + 3 * HEIGHT])
+def test_a_gap_or_a_stuck_amplifier_is_left_out(filler):
+    samples = np.where((SECONDS > 3) & (SECONDS < 6), filler, CLEAN.samples)
+    assert likeness(samples) > 0.995
+    assert analyse(Recording(samples, CLEAN.rate_hz)).clean_s <= 7.01
+
+
+@pytest.mark.parametrize("rate_hz", [54, 0, -250, float("nan"), 1e6])
+def test_a_rate_out_of_range_is_refused(rate_hz):
+    with pytest.raises(UsageError, match="--rate"):
+        analyse(Recording(CLEAN.samples, rate_hz))
+
+
+def pulse_wave():
+    phase = np.arange(2500) / 250 % 0.8
+    return (phase / 0.06) ** 2 * np.exp(-phase / 0.06) + 0.2 * np.exp(-(((phase - 0.4) / 0.08) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("samples", "problem"),
+    [
+        (np.full(2500, 512.0), Problem.FLAT),
+        (np.random.default_rng(0).normal(512, 0.7, 2500).round(), Problem.FLAT),
+        (np.full(2500, np.nan), Problem.NO_CONTACT),
+        (np.random.default_rng(0).normal(size=2500), Problem.MUSCLE),
+        (np.random.default_rng(0).normal(size=2500).cumsum(), Problem.NOISE),
+        (np.random.default_rng(0).normal(size=2500).clip(-0.5, 0.5), Problem.CLIPPED),
+        (np.sin(np.arange(2500) * 2 * np.pi * 50.1 / 250), Problem.HUM),
+        (pulse_wave(), Problem.PULSE),
+        (CLEAN.samples[:3000:8], Problem.TOO_SHORT),
+        (np.empty(0), Problem.TOO_SHORT),
+    ],
+)
+def test_the_gate_says_why(samples, problem):
+    assert analyse(Recording(samples, 250)).problem is problem
+
+
+@pytest.mark.filterwarnings("error")
+@given(arrays(float, st.integers(0, 40), elements=st.floats()), st.integers(1, 200), st.floats(100, 2000))
+def test_no_signal_raises_or_warns(pattern, repeats, rate_hz):
+    analysis = analyse(Recording(np.tile(pattern, repeats), rate_hz))
+    assert analysis.problem or np.isfinite(analysis.mean_beat.shape).all()
+
+
+def test_the_gate_refuses_under_one_percent_of_heartprint(data):
+    recordings = map(read_recording, (data / "heartprint").glob("*/*/*.txt"))
+    refused = [bool(analyse(recording.cut(at, 5)).problem) for recording in recordings for at in (0, 5, 9.98)]
+    print(f"refused {np.mean(refused):.2%} of {len(refused)}")
+    assert np.mean(refused) < 0.01
+
+
+@pytest.mark.parametrize(("record", "most"), [("ma", 0), ("bw", 0.01), ("em", 0.05)])
+def test_the_gate_refuses_real_noise(data, record, most):
+    noise = read_recording(data / "nstdb" / f"{record}.hea")
+    passed = [not analyse(noise.cut(at, 5)).problem for at in range(0, 1800, 5)]
+    print(f"passed {np.mean(passed):.2%} of {len(passed)}")
+    assert np.mean(passed) <= most
