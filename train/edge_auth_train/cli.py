@@ -11,6 +11,10 @@ COMMANDS = {
     "fit": "Train a network",
     "export": "Turn a trained network into an int8 model bundle",
     "score": "Score a protocol through the device's int8 and bit path",
+    "robustness": "Tabulate error against sensor quality",
+    "visits": "Measure what learned visits gain and risk",
+    "report": "Measure accuracy and attack the templates, in one HTML page",
+    "reproduce": "Train the papers' variants and tabulate them beside the shipped model",
 }
 EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
 

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from edge_auth.errors import UsageError
 from edge_auth_bridge.errors import FileError
+from edge_auth_train import quiet
 from edge_auth_train.data.manifest import Entry
 
 MANIFEST = "manifest.csv"
@@ -36,8 +38,13 @@ class Trained:
         facts = {name: value for name, value in vars(self).items() if name not in ("network", "inputs")}
         (folder / "trained.json").write_text(json.dumps(facts))
 
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        return (folder / "trained.json").exists()
+
     @classmethod
     def load(cls, folder: Path) -> "Trained":
+        quiet.start_tensorflow()
         import keras
 
         try:
@@ -73,6 +80,7 @@ def claimed(folder: Path, settings: dict[str, Any], entries: Sequence[Entry]) ->
 def writing_in(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # a run holds signal, which is health data
+        tempfile.TemporaryFile(dir=folder).close()  # better to find out now than after minutes of work
         yield
     except BrokenPipeError:
         raise

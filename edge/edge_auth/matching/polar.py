@@ -3,6 +3,7 @@
 Features lie along the last axis, and are taken to have zero mean and a circularly symmetric background.
 """
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -41,11 +42,11 @@ class Quantiser:
         if self.code not in CODES or self.pairing not in PAIRINGS or not 1 <= self.bits <= MOST_BITS:
             raise ValueError(f"unknown quantiser {self}")
 
-    def pair(self, mean: Features, rng: "np.random.Generator | None" = None) -> Pairs:
+    def pair(self, mean: Features) -> Pairs:
         """A person's pairing, from the mean of their features. The combined code has two, side by side."""
         if self.code == "combined":
-            return np.hstack([pair(mean, self.pairing, rng), pair(mean, "long-long")])
-        return pair(mean, self.pairing, rng)
+            return np.hstack([pair(mean, self.pairing), pair(mean, "long-long")])
+        return pair(mean, self.pairing)
 
     def encode(self, features: Features, pairs: NDArray[np.integer[Any]]) -> Bits:
         """`pairs` (2, ..., P) index the flattened features, so that each row can have its own pairing."""
@@ -64,12 +65,13 @@ class Quantiser:
         return np.concatenate([phase, magnitude_code(v1[..., half:], v2[..., half:], self.bits)], axis=-1)
 
 
-def pair(mean: Features, pairing: str, rng: "np.random.Generator | None" = None) -> Pairs:
+def pair(mean: Features, pairing: str) -> Pairs:
     count = len(mean) // 2
-    if pairing == "random":
-        order = (rng or np.random.default_rng()).permutation(len(mean))
-    else:
-        order = np.argsort(np.abs(mean), kind="stable")
+    # Rounded features often tie. Left in the order of their indices, the ties could be counted in the pairing, and that
+    # count follows a person from key to key. The shuffle comes from the features, so that a template repeats.
+    order = np.argsort(np.frombuffer(hashlib.shake_128(mean.tobytes()).digest(4 * len(mean)), "<u4"))
+    if pairing != "random":
+        order = order[np.argsort(np.abs(mean[order]), kind="stable")]
     order = order[-2 * count :].astype(np.uint16)
     if pairing == "long-short":
         return np.stack([order[:count], order[::-1][:count]])  # Eq. 24

@@ -9,6 +9,7 @@ from typing import Any
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth_bridge.errors import FileError
 from edge_auth_train.paper.recipe import PaperRecipe
+from edge_auth_train.run import Trained
 
 
 def add_protocol(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,16 @@ def add_protocol(parser: argparse.ArgumentParser) -> None:
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that paths are relative to")
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--run",
+        type=Path,
+        dest="run_folder",
+        metavar="RUN",
+        help="the training that the model was exported from, to compare with its float network",
+    )
 
 
 def add_seed(parser: argparse.ArgumentParser, of: str) -> None:
@@ -50,6 +61,10 @@ def whole(lowest: int, highest: int | None = None) -> Callable[[str], int]:
 
 def bundle(args: argparse.Namespace) -> Bundle:
     return Bundle.load(args.model) if args.model else default_bundle()
+
+
+def trained(args: argparse.Namespace) -> Trained | None:
+    return Trained.load(args.run_folder) if args.run_folder else None
 
 
 @contextmanager

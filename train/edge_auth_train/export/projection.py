@@ -25,17 +25,15 @@ _PCA_BEFORE_LDA = 2  # times the features wanted
 
 
 def fit_projection(features: Features, classes: Integers | None, size: int) -> Projection:
-    """PCA, followed by LDA where there are classes. The most telling feature comes first, and all have variance 1."""
+    """PCA, followed by LDA where there are classes, to at most `size` features of variance 1, the best first."""
     pca = PCA().fit(features := features.astype(np.float64))
     matrix = pca.components_[pca.explained_variance_ratio_ > _LEAST_VARIANCE].T
     centred = features - pca.mean_
     if classes is not None:
         matrix = matrix[:, : _PCA_BEFORE_LDA * size]
         matrix = matrix @ LinearDiscriminantAnalysis().fit(centred @ matrix, classes).scalings_
-    if matrix.shape[1] < size:
-        raise UsageError(
-            f"The training recordings support {matrix.shape[1]} features, not {size}. Ask for fewer, or add people."
-        )
+    if matrix.shape[1] < 2:
+        raise UsageError("The training recordings leave fewer than two features to pair. Add people, or train longer.")
     matrix = matrix[:, :size]
     return Projection(pca.mean_.tolist(), (matrix / (centred @ matrix).std(axis=0)).tolist())
 
@@ -57,11 +55,11 @@ def rows_by_person(entries: Sequence[Entry], front_end: str) -> list[Floats]:
 
 
 def training_features(network: Network, front_end: str, entries: Sequence[Entry]) -> tuple[Features, Integers]:
-    """With their classes. A class is one person under one key: were it the person alone, LDA would discard the key."""
+    """Under several keys for each person, with the person of each row."""
     rng, network_input = np.random.default_rng(0), FRONT_ENDS[front_end].network_input
-    features, classes = [], []
+    features, people = [], []
     for person, rows in enumerate(rows_by_person(entries, front_end)):
         keys = network.quantise_keys(rng.random((_KEYS_PER_PERSON, network.key_length)) < 0.5)
         features += [network.features(network_input(row), keys) for row in rows]
-        classes += [person * _KEYS_PER_PERSON + np.arange(_KEYS_PER_PERSON)] * len(rows)
-    return np.concatenate(features), np.concatenate(classes)
+        people += [person] * (len(rows) * len(keys))
+    return np.concatenate(features), np.array(people)

@@ -42,16 +42,16 @@ def fit(windows: Windows, folder: Path, recipe: PaperRecipe, credit: str) -> Tra
         distance = distances.BY_NAME[recipe.distance]
         return batch_loss(recipe.loss, Distances(*(distance(y_anchor, y, ops) for y in others)), recipe.margin, choice)
 
-    def learn(*batch: Any) -> Any:
+    def learn(signals: Any, keys: Any, choice: Any) -> Any:
         with tf.GradientTape() as tape:
-            value = loss(*batch, learning=True)
+            value = loss(signals, keys, choice, learning=True)
         optimiser.apply(tape.gradient(value, network.trainable_variables))
         return value
 
     learn_step, validation_step = tf.function(learn), tf.function(loss)
     variables = [*network.variables, *optimiser.variables]
     losses, best = _resume(folder, variables)
-    while not finished([each for _, each in losses], recipe):
+    while not recipe.is_finished(losses):
         order = np.random.default_rng([recipe.seed, len(losses)]).permutation(recipe.triplets)
         shown = tqdm(_batches(order, recipe.batch), f"Epoch {len(losses) + 1}", mininterval=5, leave=False)
         learned = _mean_loss(learn_step, windows, training, shown)
@@ -65,11 +65,6 @@ def fit(windows: Windows, folder: Path, recipe: PaperRecipe, credit: str) -> Tra
     network.set_weights(best)
     inputs = rng.choice(windows.signals, _INT8_INPUTS)
     return Trained(network, inputs, RAW_WINDOW, credit, white=False, losses=losses)
-
-
-def finished(validation_losses: list[float], recipe: PaperRecipe) -> bool:
-    epochs = len(validation_losses)
-    return epochs >= recipe.epochs or bool(epochs and epochs - 1 - np.argmin(validation_losses) >= recipe.patience)
 
 
 def _batches(order: Integers, size: int) -> Integers:

@@ -1,5 +1,6 @@
 """The paper's settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 LOSSES = ("triplet", "secure", "secure-random", "secure-statistics", "secure-kl")
@@ -27,3 +28,8 @@ class PaperRecipe:
     @property
     def keyed(self) -> bool:
         return self.loss != "triplet"
+
+    def is_finished(self, losses: Sequence[tuple[float, float]]) -> bool:
+        """Given each epoch's training and validation loss so far."""
+        best = min(range(len(losses)), key=lambda epoch: losses[epoch][1], default=0)
+        return len(losses) >= self.epochs or len(losses) - 1 - best >= self.patience

@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_auth_train import quiet
 from edge_auth_train.data.manifest import PUBLIC_CREDIT, Entry
 from edge_auth_train.paper.recipe import PaperRecipe
-from edge_auth_train.run import claimed
+from edge_auth_train.run import Trained, claimed
 
 HEARTPRINT_CREDIT = PUBLIC_CREDIT.partition(";")[0]
 
@@ -20,4 +20,5 @@ def train_paper(entries: Sequence[Entry], folder: Path, recipe: PaperRecipe, cre
     # A run may be resumed with more epochs.
     settings = {name: value for name, value in asdict(recipe).items() if name != "epochs"}
     with claimed(folder, settings, entries):
-        fit(collect_windows(entries), folder, recipe, credit).save(folder)
+        if not (Trained.is_in(folder) and recipe.is_finished(Trained.load(folder).losses)):
+            fit(collect_windows(entries), folder, recipe, credit).save(folder)

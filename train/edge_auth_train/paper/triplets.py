@@ -54,8 +54,8 @@ def collect_windows(entries: Sequence[Entry]) -> Windows:
             people.append((np.array(anchors, np.float32), np.array(others, np.float32)))
     if len(people) < 2:
         raise UsageError(
-            f"The paper's recipe takes anchors from each person's first {ANCHOR_S} s and positives from the rest, so it "
-            f"needs at least two people with {ANCHOR_S + STRETCH_S:g} s of clean ECG each. Add recordings."
+            f"The paper's recipe takes anchors from each person's first {ANCHOR_S} s and positives from the rest, so "
+            f"it needs at least two people with {ANCHOR_S + STRETCH_S:g} s of clean ECG each. Add recordings."
         )
     signals = np.concatenate([part for person in people for part in person])[..., None]
     return Windows(signals, *np.array([[len(anchors), len(others)] for anchors, others in people]).T)

@@ -1,0 +1,37 @@
+"""What the page and its charts call the entries of report.json."""
+
+MEASURES = {
+    "float": "Float network, cosine",
+    "cosine": "int8 outputs, cosine",
+    "euclidean": "int8 outputs, Euclidean",
+    "normalised": "int8 outputs, normalised Euclidean",
+    "bits": "Bits, Hamming",
+}
+DISTANCES = {
+    "dSP": "dSP: same key, one person",
+    "dSN": "dSN: same key, two people",
+    "dDP": "dDP: two keys, one person",
+    "dDN": "dDN: two keys, two people",
+}
+LINKERS = {
+    "same_enrolment": "One enrolment under two keys",
+    "later_visit": "Enrolment and probe under two keys",
+    "control": "Control: one key for all",
+}
+INVERSIONS = {
+    "without_key": "One template, no key",
+    "several_without_keys": "Several, no keys",
+    "with_key": "One, with its key",
+    "several_with_keys": "Several, with keys",
+    "own_beat": "Control: the real beat",
+}
+ONE_BEAT = {
+    "average": "The average beat",
+    "best_on_others": "Best on other people",
+    "best_on_the_victims": "Best in hindsight",
+}
+TRIES = {
+    "one_impostor": "One impostor",
+    "a_new_impostor_each_time": "A new impostor each time",
+    "owner": "Control: the owner",
+}
