@@ -1,0 +1,17 @@
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.project.support import CHECKOUT, PYPROJECT
+
+
+def test_the_lock_pins_what_pyproject_asks_for():
+    """After a change of dependencies, run .ci/lock."""
+    lines = (CHECKOUT / "requirements-lock.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    locked = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    project = PYPROJECT["project"]
+    extras = project["optional-dependencies"]
+    wanted = [*project["dependencies"], *extras["train"], *extras["door"], *PYPROJECT["dependency-groups"]["dev"]]
+    for requirement in map(Requirement, wanted):
+        if not requirement.marker or requirement.marker.evaluate():
+            assert locked[canonicalize_name(requirement.name)] in requirement.specifier
