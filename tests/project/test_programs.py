@@ -64,6 +64,7 @@ def test_a_pipe_gets_plain_text(tmp_path):
 )
 def test_a_missing_extra_gives_the_command_that_installs_it(extra, absent, command, tmp_path):
     (tmp_path / "door.toml").write_text(DOOR_WITH_GPIO)
+    (tmp_path / "weeks.csv").write_text("role,subject,path\nenrol,a,first.csv\nprobe,a,second.csv\n")
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({absent}))")
     result = shell(command, tmp_path, PYTHONPATH=str(tmp_path))
     assert (result.returncode, "Traceback" in result.stderr) == (2, False)
