@@ -62,11 +62,11 @@ def _without_keys(study: Study, rng: Generator, pool: Pool, known: Floats, victi
 
 
 def _with_keys(study: Study, rng: Generator, pool: Pool, known: Floats, victims: Integers) -> dict[str, Floats]:
-    guesses = []
-    for person in victims:
-        views = _views(study, study.features([study.enrolled[person], *pool.samples], study.draw_keys(rng, SEVERAL)))
-        guesses.append(_invert(views[1:], known, views[:1]))
-    return dict(zip(("with_key", "several_with_keys"), np.stack(guesses, axis=1), strict=True))
+    """A known key is as good as any other, so one set of keys serves for all the victims."""
+    keys = study.draw_keys(rng, SEVERAL)
+    enrolled = [study.enrolled[person] for person in victims]
+    lessons, stolen = (_views(study, study.features(samples, keys)) for samples in (pool.samples, enrolled))
+    return dict(zip(("with_key", "several_with_keys"), _invert(lessons, known, stolen)[:, :, None], strict=True))
 
 
 def _views(study: Study, features: Features) -> Features:

@@ -18,7 +18,7 @@ from edge_auth_train.protection.study import Study
 
 _SECONDS = 6
 _PERIOD = 0.8 * RATE_HZ  # the heart rate that beats are corrected to
-_POOL = 600
+_POOL = 800
 _STRAY = 0.5  # how far a made-up beat strays from a real one, in differences between two people
 
 

@@ -81,7 +81,11 @@ def _report(
     folder: Path, protocol: Protocol, model: object, bundle: Callable[[], Bundle], trained: Trained | None
 ) -> Figures:
     """`model` is anything that changes when the model does."""
-    record, source = folder / "source.sha256", hashlib.sha256(repr((protocol, model)).encode()).hexdigest()
+    enrolments = [cut for visits in protocol.visits.values() for visit in visits for cut in visit]
+    cuts = [
+        (cut.role, cut.subject, cut.path, cut.rate_hz, cut.start_s, cut.seconds) for cut in enrolments + protocol.probes
+    ]
+    record, source = folder / "source.sha256", hashlib.sha256(repr((cuts, model)).encode()).hexdigest()
     if record.exists() and record.read_text() == source and (folder / "report.json").exists():
         return dict(json.loads((folder / "report.json").read_text()))
     record.unlink(missing_ok=True)
