@@ -11,7 +11,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -160,6 +160,9 @@ class AuditLog:
 
 def open_log(store_folder: Path) -> AuditLog:
     """The log of a store. Needs the device secret, but not the store's database."""
+    with suppress(OSError):  # a folder that is closed to this user gets its message with the secret
+        if not store_folder.exists():
+            raise AuditError(f"There is no store in {store_folder}, and so no log. Run `edge-auth enroll` first.")
     return AuditLog(store_folder, derive_key(store_folder, "audit"))
 
 

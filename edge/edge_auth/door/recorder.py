@@ -33,6 +33,7 @@ class Recorder:
         self._clock = clock
         self._window_start_s = clock()
         self._counts: Counter[tuple[Event, str | None]] = Counter()
+        self._problem: str | None = None
 
     def record(self, note: Note) -> None:
         if self._clock() - self._window_start_s > FLOOD_WINDOW_S or note.event is Event.STOPPED:
@@ -53,5 +54,8 @@ class Recorder:
         _logger.info("%s", printable(": ".join(filter(None, (note.event, note.name, note.detail)))))
         try:
             self._open_log().append(note.event, note.name, note.detail)
+            self._problem = None
         except Exception as error:  # the door goes on without its log, though it then accepts nobody
-            _logger.warning("not logged: %s", printable(describe(error)))
+            if (problem := describe(error)) != self._problem:
+                _logger.warning("not logging: %s", printable(problem))
+            self._problem = problem

@@ -63,3 +63,8 @@ def test_a_tampered_log_is_shown_without_the_forgery_and_fails(capsys, log):
 @pytest.mark.parametrize("arguments", [["--since", "yesterday"], ["--last", "0"], ["--csv", "--json"]])
 def test_wrong_usage(arguments):
     assert main(["log", *arguments]) == 2
+
+
+def test_before_the_first_enrolment_nothing_is_said_to_be_lost(capsys, tmp_path):
+    assert main(["log", "--store", str(tmp_path / "new")]) == 2
+    assert "enroll" in capsys.readouterr().err
