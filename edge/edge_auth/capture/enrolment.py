@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from bitarray.util import count_xor
 
+from edge_auth.capture.one_person import disagreement, without_odd_row
 from edge_auth.capture.stretches import STRETCH_S, from_first_contact, row_or_problem, stretches
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.sample import Sample
-from edge_auth.matching.template import KEY_BYTES, expand_keys, from_features, keyed_features, packed
 from edge_auth.model.bundle import Bundle
 from edge_auth.signal.analysis import analyse, check_rate
 from edge_auth.signal.quality import Problem
@@ -57,7 +56,7 @@ class _Collection:
             )
         # Spread over a long recording, so that the template spans its heart rates.
         chosen = np.linspace(0, len(self._rows) - 1, min(len(self._rows), _MOST_ROWS)).round().astype(int)
-        sample = Sample(self.bundle.front_end, np.array(self._rows)[chosen])
+        sample = without_odd_row(self.bundle, Sample(self.bundle.front_end, np.array(self._rows)[chosen]))
         if disagreement(self.bundle, sample) > self.bundle.thresholds.same_capture:
             raise UnusableSignalError(
                 "The start and the end of the signal do not look like the same person. Enrol again, with one "
@@ -114,17 +113,3 @@ def sample_recordings(bundle: Bundle, recordings: Sequence[Recording]) -> Sample
         for stretch in stretches(recording):
             collection.add(stretch)
     return collection.sample()
-
-
-def disagreement(bundle: Bundle, sample: Sample) -> float:
-    """The largest distance between an earlier and a later part, since people need not swap in the very middle."""
-    key = bytes(KEY_BYTES)  # nothing made under it is kept, and a fixed key gives the same answer each time
-    keys = expand_keys(bundle, [key])
-    features = np.vstack([keyed_features(bundle, Sample(sample.front_end, row[None]), keys) for row in sample.rows])
-    fewest = max(1, min(2, len(features) // 2))
-    distances = []
-    for split in range(fewest, len(features) - fewest + 1):
-        earlier = from_features(bundle, features[:split].mean(axis=0), key)
-        later = packed(bundle.quantiser.encode(features[split:].mean(axis=0), earlier.pairs))
-        distances.append(count_xor(earlier.bits, later) / len(later))
-    return max(distances)

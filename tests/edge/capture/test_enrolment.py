@@ -57,3 +57,7 @@ def test_a_long_file_is_kept_small():
 def test_two_people_in_one_capture_are_refused(first_s):
     with pytest.raises(UnusableSignalError, match="same person"):
         sample_recordings(BUNDLE, [join([simulate(1, first_s), simulate(2, 30 - first_s)])])
+
+
+def test_one_stretch_unlike_all_the_others_is_left_out():
+    assert len(sample_recordings(BUNDLE, [simulate(1, 15), simulate(2, 5), simulate(1, 10)]).rows) == 5

@@ -23,7 +23,7 @@ def measure_learning(bundle: Bundle, earlier: Protocol, later: Protocol) -> dict
     later_owners = later.mated.argmax(axis=1)
 
     def later_scores(people: list[list[Template]]) -> scoring.Scores:
-        return scoring.decide(bundle.thresholds, scoring.compare(bundle, people, iter(looks)), len(people), DEFAULT_FMR)
+        return scoring.decide(bundle.thresholds, scoring.compare(bundle, people, looks), len(people), DEFAULT_FMR)
 
     # Everybody tries every badge with every probe, and no lockout stops them. A day adds one visit at most.
     learned: dict[tuple[int, int], Template] = {}

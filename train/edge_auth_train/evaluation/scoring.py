@@ -1,7 +1,7 @@
 """Every probe against every subject, under that subject's key, through the int8 network and the bits."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TextIO
@@ -78,7 +78,7 @@ def looks_at(probe: Recording, *, live: bool = False) -> list[Look]:
 
 
 def compare(
-    bundle: Bundle, people: Sequence[Sequence[Template]], probes: Iterator[list[Look]]
+    bundle: Bundle, people: Sequence[Sequence[Template]], probes: Iterable[list[Look]]
 ) -> Iterator[list[Compared]]:
     enrolled = np.array([bool(templates) for templates in people])
     matcher = Matcher(bundle, [templates for templates in people if templates]) if enrolled.any() else None
@@ -93,7 +93,7 @@ def compare(
         yield compared
 
 
-def decide(thresholds: Thresholds, probes: Iterator[list[Compared]], subjects: int, fmr: float) -> Scores:
+def decide(thresholds: Thresholds, probes: Iterable[list[Compared]], subjects: int, fmr: float) -> Scores:
     """What `Attempt` decides, for all claims at once."""
     threshold, rows = thresholds.at(fmr), []
     for looks in probes:

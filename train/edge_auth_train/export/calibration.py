@@ -18,7 +18,7 @@ UNCALIBRATED = Thresholds(FMRS, [0.0] * len(FMRS), [0.0], [0.0], [1.0], visit_pe
 
 # Margins are in standard deviations of the impostor distances, so that they suit any network and quantiser.
 _CONTACT_S = (2.5, 3.5, 5.0, 8.0, 15.0)
-_ACCEPT_MARGINS = (0.25, 0.2, 0.15, 0.1, 0.0)
+_ACCEPT_MARGINS = (0.2, 0.17, 0.12, 0.06, 0.0)
 _GIVE_UP_MARGINS = (2.2, 1.8, 1.4, 1.0, 0.6)
 _VISIT_PENALTY = 0.0
 _SAME_CAPTURE_FMR = 0.03

@@ -11,7 +11,7 @@ from edge_auth.model.front_ends import BEAT_TIMES, MARGIN
 
 EMBEDDING = 64
 ROUNDS = 3
-TILES = 16
+TILES = 32  # 1,024 bits; half as many cost a point of FNMR, and twice as many gain little
 
 # Deeper and wider networks did no better: the limit is the number of people who came back.
 _CONVOLUTIONS = ((32, 8, 2), (48, 8, 4))  # filters, width, stride
