@@ -7,6 +7,10 @@ class EdgeAuthError(Exception):
     exit_code = 2
 
 
+class ArgumentError(EdgeAuthError):
+    """The command line is wrong."""
+
+
 class FileError(EdgeAuthError):
     """A file cannot be read or written."""
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+FASTEST_RATE_HZ = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:

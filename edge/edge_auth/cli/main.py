@@ -4,15 +4,14 @@ Exit codes: 0 accepted or done, 1 rejected, 2 wrong usage or set-up, 3 no usable
 """
 
 import argparse
+import atexit
+import gc
 import os
-import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
-from edge_auth.cli import parsing
+from edge_auth.cli.parsing import Program
 
-# Each is a module here with a docstring, EXAMPLE, configure(parser) and run(args). Only the chosen one is imported.
 COMMANDS = {
     "demo": "Try it with simulated people; no hardware, no set-up",
     "enroll": "Record a person's ECG and store their template",
@@ -40,25 +39,13 @@ edge-auth verify --port /dev/ttyUSB0
 def main(argv: Sequence[str] | None = None) -> int:
     # The arrays here are tiny. NumPy's idle worker threads would only burn a tenth of a second on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    return parsing.run_program(build_parser, sys.argv[1:] if argv is None else argv)
+    # The interpreter's last search for garbage would be a tenth of a whole `verify`, and every file is closed by then.
+    atexit.register(gc.freeze)
+    return program().main(argv)
 
 
-def build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
-    parser, commands = parsing.new_program("edge-auth", __doc__, EXAMPLE)
-    _add_store(parser, default=None)
-    chosen = next((word for before, word in zip(["", *argv], argv, strict=False) if _is_command(before, word)), None)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary)
-        if name == chosen:
-            module = import_module(f"edge_auth.cli.{name}")
-            module.configure(command)
-            _add_store(command, default=argparse.SUPPRESS)
-            parsing.describe(command, module.__doc__, module.EXAMPLE, module.run)
-    return parser
-
-
-def _is_command(before: str, word: str) -> bool:
-    return word in COMMANDS and before != "--store"
+def program() -> Program:
+    return Program("edge-auth", __doc__, EXAMPLE, "edge_auth.cli", COMMANDS, [_add_store])
 
 
 def _add_store(parser: argparse.ArgumentParser, default: object) -> None:

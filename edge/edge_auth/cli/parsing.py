@@ -1,67 +1,53 @@
-"""argparse as edge-auth and edge-auth-keys use it: examples in the help, and usage errors like any other error."""
+"""A program that is a table of commands, as edge-auth, edge-auth-keys and edge-auth-train are."""
 
 import argparse
-import shutil
-import textwrap
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 
-from edge_auth.errors import UsageError
-from edge_auth_bridge import console
+from edge_auth_bridge.arguments import Parser
 
-Run = Callable[[argparse.Namespace], int]
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        # An abbreviation that works today would break a script as soon as a release adds an option.
-        super().__init__(**settings, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{self.prog}: {message}. See `{self.prog} --help`.")
+# Adds an option that may stand before or after the command's name, with the given default.
+SharedOption = Callable[[Parser, object], None]
 
 
-def new_program(name: str, description: str | None, example: str) -> tuple[argparse.ArgumentParser, Any]:
-    """The parser, and what its subcommands are added to."""
-    parser = _Parser(prog=name, description=_reflow(description), epilog=_epilog(example))
-    parser.add_argument("--version", action="store_const", const=_print_version, dest="run", help="show the version")
-    add_json(parser, default=False)
-    return parser, parser.add_subparsers(title="commands", metavar="COMMAND")
+@dataclass(frozen=True)
+class Program:
+    """`commands` has a summary for each module of `package` with a docstring, EXAMPLE, configure(parser), run(args)."""
+
+    name: str
+    description: str | None
+    example: str
+    package: str
+    commands: Mapping[str, str]
+    shared_options: Sequence[SharedOption] = ()
+
+    def main(self, argv: Sequence[str] | None = None) -> int:
+        return self.parser().main(argv)
+
+    def parser(self) -> Parser:
+        parser = Parser(prog=self.name)
+        parser.describe(self.description, self.example)
+        parser.add_version(_show_version)
+        parser.add_json()
+        for add in self.shared_options:
+            add(parser, None)
+        commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+        for name, summary in self.commands.items():
+            commands.add_parser(name, help=summary, complete=partial(self._load, name))
+        return parser
+
+    def _load(self, name: str, command: Parser) -> None:
+        module = import_module(f"{self.package}.{name}")
+        command.describe(module.__doc__, module.EXAMPLE)
+        command.set_defaults(run=module.run)
+        module.configure(command)
+        for add in (*self.shared_options, Parser.add_json):
+            add(command, argparse.SUPPRESS)
 
 
-def describe(command: argparse.ArgumentParser, description: str | None, example: str, run: Run) -> None:
-    command.description, command.epilog = _reflow(description), _epilog(example)
-    command.set_defaults(run=run)
-    add_json(command, default=argparse.SUPPRESS)
-
-
-def add_json(parser: argparse.ArgumentParser, default: object) -> None:
-    parser.add_argument("--json", action="store_true", default=default, help="print one JSON object, also for errors")
-
-
-def run_program(build: Callable[[Sequence[str]], argparse.ArgumentParser], argv: Sequence[str]) -> int:
-    def main() -> int:
-        parser = build(argv)
-        args = parser.parse_args(argv)
-        if args.run is None:
-            parser.error("a command is needed")
-        return int(args.run(args))
-
-    return console.run(main, as_json="--json" in argv)
-
-
-def _reflow(description: str | None) -> str:
-    """argparse either wraps all of the help or none of it, and examples must keep their lines."""
-    width = max(40, shutil.get_terminal_size().columns - 2)
-    paragraphs = (description or "").strip().split("\n\n")
-    return "\n\n".join(textwrap.fill(paragraph, width, break_on_hyphens=False) for paragraph in paragraphs)
-
-
-def _epilog(example: str) -> str:
-    return f"example:\n{textwrap.indent(example.strip(), '  ')}"
-
-
-def _print_version(args: argparse.Namespace) -> int:
+def _show_version(args: argparse.Namespace) -> int:
     from importlib.metadata import version
 
     from edge_auth.cli.output import report
@@ -70,3 +56,26 @@ def _print_version(args: argparse.Namespace) -> int:
     release, model = version("edge-auth"), default_bundle().id
     report(args, {"version": release, "model": model}, f"edge-auth {release}, model {model}")
     return 0
+
+
+# Only edge-auth-train still builds its table by hand, with these three.
+def new_program(
+    name: str, description: str | None, example: str
+) -> tuple[Parser, "argparse._SubParsersAction[Parser]"]:
+    parser = Parser(prog=name)
+    parser.describe(description, example)
+    parser.add_version(_show_version)
+    parser.add_json()
+    return parser, parser.add_subparsers(title="commands", metavar="COMMAND")
+
+
+def describe(command: Parser, description: str | None, example: str, run: object) -> None:
+    command.describe(description, example)
+    command.set_defaults(run=run)
+    command.add_json(argparse.SUPPRESS)
+
+
+def run_program(build: Callable[[Sequence[str]], argparse.ArgumentParser], argv: Sequence[str]) -> int:
+    parser = build(argv)
+    assert isinstance(parser, Parser)
+    return parser.main(argv)

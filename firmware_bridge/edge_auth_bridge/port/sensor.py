@@ -13,9 +13,8 @@ from edge_auth_bridge.port.link import Link
 from edge_auth_bridge.port.memory import Remembered, recall, remember
 from edge_auth_bridge.protocols.channels import ChannelFollower, column_of
 from edge_auth_bridge.protocols.table import select
-from edge_auth_bridge.recording import Floats, Recording
+from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
-FASTEST_RATE_HZ = 20_000
 # Signal that nobody has read for this long may be that of somebody who has left.
 _STALE_S = 3.0
 # Longer than a board takes to restart.

@@ -1,4 +1,4 @@
-"""The `edge-auth-sim` command."""
+"""Serve a recording or a simulated person on a pseudo-terminal, whose path is printed first."""
 
 import argparse
 import json
@@ -10,36 +10,34 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_auth_bridge import console
+from edge_auth_bridge.arguments import Parser
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.protocols.table import PROTOCOLS
-from edge_auth_bridge.recording import Recording
+from edge_auth_bridge.recording import FASTEST_RATE_HZ, Recording
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
 
 _PERSON_S = 300
 _PERSON_RATE_HZ = 1000
-_FASTEST_HZ = 20_000
 _YEAR_S = 365 * 86_400
 
-_EXAMPLES = """examples:
-  edge-auth-sim --person 1 --link /tmp/ecg &
-  edge-auth enroll --port /tmp/ecg
+EXAMPLE = """
+edge-auth-sim --person 1 --link /tmp/ecg &
+edge-auth enroll --port /tmp/ecg
 
-  edge-auth-sim --file recording.txt --rate 250 --sensor sparkfun"""
+edge-auth-sim --file recording.txt --rate 250 --sensor sparkfun
+"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
-    return console.run(lambda: _serve(args), as_json=args.json)
+    return _parser().main(argv)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="edge-auth-sim",
-        description="Serve a recording or a simulated person on a pseudo-terminal, whose path is printed first.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def _parser() -> Parser:
+    parser = Parser(prog="edge-auth-sim")
+    parser.describe(__doc__, EXAMPLE)
+    parser.add_version(_show_version)
+    parser.set_defaults(run=_serve)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--file", type=Path, help="a recording in any format that edge-auth reads")
     source.add_argument("--person", type=_count, default=0, metavar="N", help="a simulated person (default: 0)")
@@ -63,8 +61,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--link", type=Path, metavar="PATH", help="also offer the port under this name")
     parser.add_argument("--once", action="store_true", help="lift the fingers at the end instead of starting again")
     parser.add_argument("--seconds", type=_count, metavar="S", help="unplug after this time (default: until Ctrl-C)")
-    parser.add_argument("--json", action="store_true", help="print port, sensor and rate as one JSON object")
+    parser.add_json()
     return parser
+
+
+def _show_version(args: argparse.Namespace) -> int:
+    from importlib.metadata import version
+
+    release = version("edge-auth")
+    print(json.dumps({"version": release}) if args.json else f"edge-auth-sim {release}")
+    return 0
 
 
 def _count(text: str) -> int:
@@ -75,9 +81,9 @@ def _count(text: str) -> int:
 
 def _rate(text: str) -> float:
     with suppress(ValueError):
-        if 1 <= float(text) <= _FASTEST_HZ:
+        if 1 <= float(text) <= FASTEST_RATE_HZ:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a rate from 1 to {_FASTEST_HZ} Hz")
+    raise argparse.ArgumentTypeError(f"{text!r} is not a rate from 1 to {FASTEST_RATE_HZ} Hz")
 
 
 def _serve(args: argparse.Namespace) -> int:

@@ -61,6 +61,5 @@ def test_the_command_does_not_overwrite_a_file_with_its_link(tmp_path):
 
 @pytest.mark.parametrize("options", [["--person", "-1"], ["--sensor-rate", "nan"], ["--sensor", "other"]])
 def test_the_command_refuses_bad_options(options, capsys):
-    with pytest.raises(SystemExit, match="2"):
-        main(options)
+    assert main(options) == 2
     assert options[0] in capsys.readouterr().err.splitlines()[-1]

@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 import edge_auth
-from edge_auth.cli.main import COMMANDS, build_parser
+from edge_auth.cli.main import COMMANDS, program
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.keypairs import KeyKind, PrivateKey
 from edge_auth.store.location import store_folder
@@ -128,7 +128,7 @@ def test_help_has_examples_that_parse(cli, capsys, command):
     assert f"edge-auth {command}" in capsys.readouterr().out.partition("example:")[2]
     for line in import_module(f"edge_auth.cli.{command}").EXAMPLE.strip().splitlines():
         words = shlex.split(line.partition("edge-auth ")[2].partition(" >")[0], comments=True)
-        assert build_parser(words).parse_args(words).run
+        assert program().parser().parse_args(words).run
 
 
 def test_version_names_the_model(cli):

@@ -10,7 +10,7 @@ from edge_auth.model.front_ends import RAW_WINDOW
 from edge_auth.rotation import envelope
 from edge_auth.rotation.exporting import export
 from edge_auth.store.keypairs import KeyKind, PrivateKey
-from edge_auth_tools.keys.cli import EXAMPLES, main
+from edge_auth_tools.keys.cli import COMMANDS, main
 from tests.edge.cli.conftest import cli as cli
 from tests.edge.cli.conftest import files as files
 from tests.edge.store.support import RECOVERY, enrol, flip_bit, household, other_model
@@ -133,8 +133,8 @@ def test_it_opens_no_socket_loads_no_tensorflow_and_writes_one_file(exported, tm
     assert seen.startswith("seen: open .door.rotation.")
 
 
-@pytest.mark.parametrize("command", EXAMPLES)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(keys, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         keys(command, "--help")
-    assert EXAMPLES[command] in capsys.readouterr().out
+    assert f"edge-auth-keys {command}" in capsys.readouterr().out.partition("example:")[2]
