@@ -38,6 +38,8 @@ def run(main: Callable[[], int], *, as_json: bool = False) -> int:
 
 def printable(text: str) -> str:
     """The text on one line, with every character that a terminal would act on written as an escape."""
+    if text.isprintable():
+        return text
     return "".join(
         char.encode("unicode_escape").decode()
         if unicodedata.category(char) in _UNSAFE_CATEGORIES and char not in _JOINERS
@@ -55,6 +57,15 @@ def needs_extra(name: str) -> Iterator[None]:
         raise MissingExtraError(
             f'This needs the "{name}" extra ({error}). In the edge-auth checkout, run: pip install ".[{name}]"'
         ) from error
+
+
+@contextmanager
+def needs_library(name: str) -> Iterator[None]:
+    """For a base library that a slim install, as on 32-bit ARM, leaves out."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(f"This needs the library {name} ({error}). Run: pip install {name}") from error
 
 
 def _report(message: str, exit_code: int, as_json: bool) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from edge_auth.cli import options, watching
 from edge_auth.doctor import diagnose
 from edge_auth.errors import UnusableSignalError
+from edge_auth_bridge.console import needs_library
 
 EXAMPLE = """
 edge-auth doctor --port /dev/ttyUSB0
@@ -32,7 +33,8 @@ def run(args: argparse.Namespace) -> int:
     source = options.source(args)
     with watching.stoppable(), ExitStack() as stack:
         if args.plot:
-            from edge_auth.doctor.picture import new_picture
+            with needs_library("pillow"):
+                from edge_auth.doctor.picture import new_picture
 
             save_picture = stack.enter_context(new_picture(args.plot, overwrite=args.force))
         with watching.progress(source, "Listening") as watch:

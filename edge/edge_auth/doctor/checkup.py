@@ -70,7 +70,7 @@ class Checkup:
             "Heart": heart,
             "Rate": f"{self.recording.rate_hz:.1f} Hz",
             "Hum": hum,
-            "Clipping": f"{max(analysis.clipped_share, 0):.1%}",
+            "Clipping": f"{analysis.clipped_share:.1%}",
             "Contact": f"{self.contact_share:.0%}",
             "Clean": f"{analysis.clean_s:.1f} of {self.recording.seconds:.1f} s",
         }
@@ -95,7 +95,7 @@ class Checkup:
             "heart_rate_bpm": round(float(analysis.heart_rate_bpm), 1) if analysis.heart_rate_bpm else None,
             "hum_hz": analysis.hum_hz,
             "hum_ratio": round(float(analysis.hum_ratio), 3),
-            "clipped_share": round(float(max(analysis.clipped_share, 0)), 4),
+            "clipped_share": round(float(analysis.clipped_share), 4),
             "contact_share": round(self.contact_share, 3),
         }
 

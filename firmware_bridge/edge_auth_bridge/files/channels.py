@@ -37,7 +37,7 @@ def choose_channel(
         raise FileError(f"it has no channel {wanted}. With --channel, choose {_choices(names, first_number)}.")
     for pattern in _ECG_NAMES:
         for index, name in enumerate(names):
-            if re.fullmatch(pattern, name):
+            if name and re.fullmatch(pattern, name):
                 return index
     if default is None and len(names) > 1:
         raise FileError(

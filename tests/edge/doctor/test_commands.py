@@ -51,6 +51,15 @@ def test_doctor_on_a_file(run, file, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_slim_install_names_the_library_that_it_lacks(file, tmp_path):
+    slim = "import sys; sys.modules.update(PIL=None, wfdb=None); import edge_auth.__main__"
+    (header := tmp_path / "r.hea").write_text("r 1 250 2500\n")
+    for library, options in {"pillow": [file, "--plot", tmp_path / "a.png"], "wfdb": [header]}.items():
+        command = [sys.executable, "-c", slim, "doctor", "--file", *options]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert (result.returncode, result.stderr.endswith(f"Run: pip install {library}\n")) == (2, True)
+
+
 def test_a_picture_replaces_nothing_unasked(run, file, tmp_path):
     (picture := tmp_path / "a.pdf").write_text("precious")
     assert run("doctor", "--file", file, "--plot", picture)[0] == 2

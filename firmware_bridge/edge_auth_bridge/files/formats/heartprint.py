@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.columns import find_signal
 from edge_auth_bridge.files.table.rows import Table
@@ -19,8 +21,11 @@ def read(contents: Contents, options: Options) -> Recording | None:
         return None
     if re.search(r"[1-9]", contents.text[-_LINES // 2 :]):
         return None
-    table = Table(contents.text)
+    # Half of the lines are padding, which is quicker to count than to read.
+    end = contents.text.find("\n", len(contents.text.rstrip("0\n")) + 1) % (len(contents.text) + 1)
+    table = Table(contents.text[:end])
     _, (values,) = table.read([find_signal(table, options)])
+    values = np.append(values, np.zeros(len(contents.text[end:].split())))
     signal, rest = values[:_SIGNAL_LINES], values[_SIGNAL_LINES:]
     if len(values) != _LINES or (rest % 1).any() or rest[_MAX_BEAT_LINES:].any() or not (signal % 1).any():
         return None

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from edge_auth_bridge.console import needs_library
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.channels import choose_channel
@@ -30,7 +31,8 @@ def read(contents: Contents, options: Options) -> Recording | None:
 
 
 def _read_record(header_path: Path, options: Options) -> Recording:
-    import wfdb
+    with needs_library("wfdb"):
+        import wfdb
 
     header: Any = wfdb.read_header(header_path)
     limits.check_samples(header.n_frames or 0)

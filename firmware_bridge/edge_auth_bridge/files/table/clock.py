@@ -21,8 +21,7 @@ _MAX_GAP_S = 60.0
 
 def place_counted(values: Floats, counts: Floats) -> Floats:
     """Samples that carry a running number, which may wrap round."""
-    known = ~np.isnan(counts)
-    values, counts = values[known], counts[known]
+    values, counts = _where(~np.isnan(counts), values, counts)
     steps = np.diff(counts) % (np.ptp(counts) + 1)
     return _spread(values, np.rint(steps))
 
@@ -32,9 +31,7 @@ def place_timed(values: Floats, times_s: Floats, *, on_arrival: bool = False) ->
     values, times_s = _drop_stray_stamps(values, times_s)
     steps_s = np.diff(times_s)
     steps_s[steps_s < 10 - _DAY_S] += _DAY_S
-    period_s = rough_period(steps_s)
-    if period_s is None:
-        raise FileError("its time column does not count upward. Sort the rows by time, oldest first.")
+    period_s = required_period(steps_s)
     steps_s[steps_s < 0] = max(_RESTART_GAP_S, 2 * period_s)
 
     in_bursts = on_arrival or np.mean(steps_s < period_s / 4) > 0.2
@@ -66,16 +63,26 @@ def rough_period(steps: Floats) -> float | None:
     return float(np.median(np.diff(elapsed) / np.diff(marks))) or None
 
 
+def required_period(steps: Floats) -> float:
+    if (period := rough_period(steps)) is None:
+        raise FileError("its time column does not count upward. Sort the rows by time, oldest first.")
+    return period
+
+
 def _drop_stray_stamps(values: Floats, times_s: Floats) -> tuple[Floats, Floats]:
     """Leave out rows whose stamp is unreadable or out of line with both neighbours, as a line cut short is."""
-    known = ~np.isnan(times_s)
-    values, times_s = values[known], times_s[known]
+    values, times_s = _where(~np.isnan(times_s), values, times_s)
     before, here, after = times_s[:-2], times_s[1:-1], times_s[2:]
     keep = np.ones(len(times_s), dtype=bool)
     keep[1:-1] = (before > after) | ((before <= here) & (here <= after))
     if len(times_s) > 3:
         keep[0] = abs(times_s[1] - times_s[0]) <= max(_RESTART_GAP_S, 2 * (times_s[2] - times_s[1]))
-    return values[keep], times_s[keep]
+    return _where(keep, values, times_s)
+
+
+def _where(keep: NDArray[np.bool_], values: Floats, stamps: Floats) -> tuple[Floats, Floats]:
+    """An hour's columns are too large to copy for nothing."""
+    return (values, stamps) if keep.all() else (values[keep], stamps[keep])
 
 
 def _lost_time(steps_s: Floats, period_s: float, tolerance_s: float) -> Floats:
@@ -110,8 +117,8 @@ def _spread(values: Floats, slot_steps: Floats) -> Floats:
 def _even_out(samples: Floats, slot_steps: Floats, errors_s: Floats, period_s: float) -> Floats:
     """Interpolate where the sampling really was uneven. Stamps that were only rounded leave the values as they are."""
     # Rounding and a host's jitter come and go from one stamp to the next; a changing pace lasts.
-    stamped_s = np.pad(np.concatenate([[0], np.cumsum(errors_s)]), _SMOOTHING_STAMPS // 2, mode="edge")
-    offsets_s = np.convolve(stamped_s, np.full(_SMOOTHING_STAMPS, 1 / _SMOOTHING_STAMPS), "valid")
+    offsets_s = np.pad(np.concatenate([[0], np.cumsum(errors_s)]), _SMOOTHING_STAMPS // 2, mode="edge")
+    offsets_s = np.convolve(offsets_s, np.full(_SMOOTHING_STAMPS, 1 / _SMOOTHING_STAMPS), "valid")
     if np.ptp(offsets_s) <= max(period_s, 2.5 * _ROUNDING_S):
         return samples
     grid = np.arange(len(samples), dtype=np.float64)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files.channels import choose_channel, shows_beats
 from edge_auth_bridge.files.contents import Options
-from edge_auth_bridge.files.table.clock import place_counted, place_timed, rough_period
+from edge_auth_bridge.files.table.clock import place_counted, place_timed, required_period, rough_period
 from edge_auth_bridge.files.table.rows import Column, Table
 from edge_auth_bridge.recording import Floats, Recording
 
@@ -35,7 +34,7 @@ def read_table(table: Table, options: Options, stated_hz: float | None = None) -
         rate_hz = options.settle_rate(stated_hz)
         return Recording(table.read([signal])[1][0], rate_hz)
 
-    _, (values, stamps) = table.read([signal, clock])
+    values, stamps = table.read([signal, clock])[1]
     unit_s = _named_unit_s(clock)
     if unit_s is None and _is_counter(clock):
         return Recording(place_counted(values, stamps), options.settle_rate(stated_hz))
@@ -102,7 +101,9 @@ def _is_broken_clock(column: Column) -> bool:
 
 
 def _is_flag(column: Column) -> bool:
-    return len(np.unique(column.values[~np.isnan(column.values)])) <= 2
+    """Nothing lies between its lowest and its highest value."""
+    values = column.values
+    return not np.any((np.fmin.reduce(values) < values) & (values < np.fmax.reduce(values)))
 
 
 def _unsteadiness(column: Column) -> float:
@@ -112,9 +113,7 @@ def _unsteadiness(column: Column) -> float:
 
 
 def _likely_unit_s(clock: Column, options: Options, stated_hz: float | None) -> float:
-    period = rough_period(_steps(clock))
-    if period is None:
-        raise FileError("its time column does not count upward. Sort the rows by time, oldest first.")
+    period = required_period(_steps(clock))
     return _plausible_unit_s(period) or 1 / (period * options.settle_rate(stated_hz))
 
 

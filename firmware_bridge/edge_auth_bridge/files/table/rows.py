@@ -69,8 +69,8 @@ class Table:
         names = names or self._find_names()
         self._width = max(self._width, len(names))
 
-        self._first_lines, rows = next(self._blocks())
-        self.columns = [self._column(position, names, rows) for position in sorted({*self._times, *self._numbers})]
+        self._first_lines, cells = next(self._blocks())
+        self.columns = [self._column(position, names, cells) for position in sorted({*self._times, *self._numbers})]
 
     def read(self, columns: Sequence[Column]) -> tuple[NDArray[np.int64], list[Floats]]:
         """The index of each row's line in the text, and the whole of the given columns."""
@@ -78,11 +78,11 @@ class Table:
         values = [[column.values] for column in columns]
         for column in columns:
             _check_readable(column, self._first_lines)
-        for block_lines, rows in self._blocks(skip=1):
+        for block_lines, cells in self._blocks(skip=1):
             lines.append(block_lines)
             limits.check_samples(sum(map(len, lines)))
             for column, blocks in zip(columns, values, strict=True):
-                blocks.append(column.parse([row[column.position] for row in rows]))
+                blocks.append(column.parse(cells[column.position :: self._width]))
         return np.concatenate(lines), [np.concatenate(blocks) for blocks in values]
 
     def _split(self, lines: Sequence[str]) -> list[list[str]]:
@@ -137,29 +137,44 @@ class Table:
             units = cells
         return units
 
-    def _column(self, position: int, names: Sequence[str], rows: Sequence[Sequence[str]]) -> Column:
+    def _column(self, position: int, names: Sequence[str], cells: Sequence[str]) -> Column:
         name = names[position] if position < len(names) else ""
-        return Column(position, name, position in self._times, [row[position] for row in rows])
+        return Column(position, name, position in self._times, cells[position :: self._width])
 
-    def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[list[str]]]]:
-        """Rows of equal width with their line indices. Blank lines and remarks are no rows."""
+    def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[str]]]:
+        """The line index of each row, and the rows' cells end to end."""
         start, line_index = self._start, self._text.count("\n", 0, self._start)
         while start < self._end:
             end = self._text.find("\n", start + _BLOCK_CHARS, self._end) % (self._end + 1)
-            lines = _REMARK.sub("", self._text[start:end]).split("\n")
+            block = self._text[start:end]
             if (skip := skip - 1) < 0:
-                kept = [index for index, line in enumerate(lines) if line.strip(_BLANK)]
-                rows = self._split([lines[index] for index in kept])
-                if set(map(len, rows)) != {self._width}:
-                    rows = [self._to_width(row) for row in rows]
-                yield line_index + np.array(kept, dtype=np.int64), rows
-            start, line_index = end + 1, line_index + len(lines)
+                lines, cells = self._cut(block)
+                yield line_index + lines, cells
+            start, line_index = end + 1, line_index + block.count("\n") + 1
+
+    def _cut(self, block: str) -> tuple[NDArray[np.int64], list[str]]:
+        """Blank lines and remarks are no rows, and every row is given the same width."""
+        if self._tidy_rows.fullmatch(block):
+            cells = block.replace("\n", self._separator).split(self._separator)
+            return np.arange(len(cells) // self._width, dtype=np.int64), cells
+        lines = _REMARK.sub("", block).split("\n")
+        kept = [index for index, line in enumerate(lines) if line.strip(_BLANK)]
+        rows = self._split([lines[index] for index in kept])
+        return np.array(kept, dtype=np.int64), [cell for row in rows for cell in self._to_width(row)]
+
+    @cached_property
+    def _tidy_rows(self) -> re.Pattern[str]:
+        """Full rows that open with a number and quote nothing. Cutting those at once is three times as quick."""
+        separator = re.escape(self._separator)
+        letter = rf'[^{separator}"\n]'
+        row = rf"[-0-9]{letter}*+(?:{separator}{letter}++){{{self._width - 1}}}"
+        return re.compile(rf"{row}(?:\n{row})*+")
 
     def _to_width(self, row: list[str]) -> list[str]:
         # Numbers beyond the last column mean that a line end was lost, and then no cell is to be trusted.
         if len(row) > self._width and any(map(numbers.is_number, row[self._width :])):
             return ["0?"] * self._width
-        return row + [""] * (self._width - len(row))
+        return row[: self._width] + [""] * (self._width - len(row))
 
 
 def _is_sample(cell: str) -> bool:

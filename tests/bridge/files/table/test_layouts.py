@@ -117,3 +117,9 @@ def test_blocks_join_without_loss(read, counts, monkeypatch):
     monkeypatch.setattr(rows, "_BLOCK_CHARS", 3000)
     recording = read(f"{4 * index},{count}" for index, count in enumerate(counts))
     assert_array_equal(recording.samples, counts)
+
+
+def test_a_note_beyond_the_last_column_shifts_no_later_row(read, counts):
+    rows = [f"{index * 4},{count}" for index, count in enumerate(counts)]
+    rows[100] += ",sneezed"
+    assert_array_equal(read("\n".join(["time_ms,ecg", *rows]).encode()).samples, counts)
