@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from edge_auth.access.badges import normalise_badge
 from edge_auth.access.changes import Changes, change_access
-from edge_auth.access.clock import site_time
 from edge_auth.access.rules import refusal
+from edge_auth.access.site import time_at_site
 from edge_auth.audit.entry import Event
 from edge_auth.audit.log import Contents, open_log
 from edge_auth.errors import LockedOutError, UsageError
@@ -213,7 +213,7 @@ class EdgeAuth:
         return Decision(False, claimed, NO_MATCH, contact_s, failures, outcome.lockout.wait_s, outcome.alarm)
 
     def _refusal(self, person: Person) -> str | None:
-        if reason := refusal(person, site_time()):
+        if reason := refusal(person, time_at_site(self.folder)):
             self._log(Event.REFUSED, person.name, reason.value)
             return reason.value
         return None

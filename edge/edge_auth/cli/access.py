@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, cast
 
 from edge_auth.access.changes import Changes, change_access, describe
+from edge_auth.access.site import time_at_site
 from edge_auth.cli import options, output
 from edge_auth.errors import UsageError
 from edge_auth.store.person import Person
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     data = {"name": person.name, **vars(access), "pin": bool(access.pin_verifier)}
     del data["pin_verifier"]
     output.report(args, data, output.table([("name", person.name), *describe(person).items()]))
-    _point_out_dead_ends(person)
+    _point_out_dead_ends(person, time_at_site(folder) or datetime.now())
     return 0
 
 
@@ -69,11 +70,11 @@ def _ask_for_pin() -> str:
     return pin
 
 
-def _point_out_dead_ends(person: Person) -> None:
+def _point_out_dead_ends(person: Person, now: datetime) -> None:
     access = person.access
     if access.pin_verifier and not access.badge:
         output.note("A PIN works only after a badge. Give one with --badge.")
     if not (person.visits or access.pin_verifier):
         output.note("With neither an ECG nor a PIN, this person cannot come in. Use `edge-auth enroll` or --pin.")
-    if access.expires and datetime.fromisoformat(access.expires) < datetime.now():
+    if access.expires and datetime.fromisoformat(access.expires) < now:
         output.note("That expiry lies in the past.")

@@ -209,9 +209,6 @@ class Store:
             self.rows.put(person, {})
         return person
 
-    def set_pin(self, name: str, pin: str | None) -> None:
-        self.change_access(name, pin_verifier=pin and pins.make_verifier(pin))
-
     def check_pin(self, name: str, pin: str) -> bool:
         person = self.person(name)
         if not person.access.pin_verifier:

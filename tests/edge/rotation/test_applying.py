@@ -14,6 +14,7 @@ from edge_auth.store import lockout
 from edge_auth.store.errors import DamagedPersonError
 from edge_auth.store.keypairs import PrivateKey
 from edge_auth.store.listing import list_people
+from edge_auth.store.pins import make_verifier
 from edge_auth.store.store import Store
 from edge_auth_tools.keys.rotation import rotate
 from tests.edge.rotation.support import make_rotation
@@ -209,7 +210,7 @@ class TestLaterChangesStand:
 
     def test_suspension_badge_pin_and_lockout(self, door):
         device, rotation = door
-        device.set_pin("alice", "135790")
+        device.change_access("alice", pin_verifier=make_verifier("135790"))
         access = device.change_access("alice", suspended=True, badge="99").access
         device.lockouts.charge(lockout.ecg("alice"))
         assert "alice" in apply(device, rotation).rotated
@@ -225,7 +226,7 @@ class TestLaterChangesStand:
 
 class TestOtherDevices:
     def test_a_dead_card_is_replaced_from_an_export(self, store, other, tmp_path):
-        store.set_pin("alice", "135790")
+        store.change_access("alice", pin_verifier=make_verifier("135790"))
         store.add_person("carol", badge="3")
         access = store.change_access("bob", suspended=True).access
         export(store, tmp_path / "backup")

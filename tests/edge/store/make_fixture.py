@@ -14,6 +14,7 @@ from edge_auth.rotation.exporting import export
 from edge_auth.store import lockout
 from edge_auth.store.database import FORMAT_VERSION
 from edge_auth.store.keypairs import KeyKind
+from edge_auth.store.pins import make_verifier
 from edge_auth.store.store import Store
 from tests.edge.store.support import ALICE, BOB, RECOVERY, enrol, learn, probe, stranger
 
@@ -26,7 +27,7 @@ def make(home):
         enrol(store, "alice", ALICE, badge="4711")
         learn(store, "alice")
         enrol(store, "bob", BOB)
-        store.set_pin("bob", "246810")
+        store.change_access("bob", pin_verifier=make_verifier("246810"))
         store.add_person("carol", suspended=True, expires="2030-01-01T00:00:00", schedule="mon-fri 08:00-18:00")
         store.add_person("dave")
         store.delete("dave")

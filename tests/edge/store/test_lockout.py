@@ -5,6 +5,7 @@ import pytest
 
 from edge_auth.errors import LockedOutError
 from edge_auth.store import lockout
+from edge_auth.store.pins import make_verifier
 from edge_auth.store.store import Store
 
 COUNTER = lockout.ecg("alice")
@@ -68,7 +69,7 @@ def test_attempts_side_by_side_get_five_tries_in_all(store):
 
 def test_a_pin_has_a_count_of_its_own(store):
     assert not store.check_pin("alice", "")
-    store.set_pin("alice", "246810")
+    store.change_access("alice", pin_verifier=make_verifier("246810"))
     fail(store, 5)
     assert not store.check_pin("alice", "246811")
     assert store.check_pin("alice", "246810")

@@ -12,6 +12,7 @@ from edge_auth.store.database import PAGE_BYTES
 from edge_auth.store.errors import DamagedPersonError, NoStoreError, StoreError, StoreExistsError, UnknownNameError
 from edge_auth.store.listing import list_people
 from edge_auth.store.person import MAX_LEARNED_VISITS, MAX_SUPERVISED_VISITS
+from edge_auth.store.pins import make_verifier
 from edge_auth.store.store import Store
 from tests.edge.store.support import (
     ALICE,
@@ -144,7 +145,7 @@ class TestLearning:
 class TestTheft:
     def test_the_folder_alone_shows_no_template_signal_badge_or_pin(self, store):
         store.change_access("alice", badge="31415926535", schedule="mon-fri 08:00-18:00")
-        store.set_pin("alice", "27182818")
+        store.change_access("alice", pin_verifier=make_verifier("27182818"))
         alice, stolen = store.person("alice"), folder_bytes(store.folder)
         sealed = store.rows.sealed_sample("alice", alice.visits[0])
         clear = [*store.templates(alice), sample(ALICE).to_bytes(), sealed]
