@@ -1,0 +1,1 @@
+"""What a capable person would build from common libraries. No peer uses any code of the product."""

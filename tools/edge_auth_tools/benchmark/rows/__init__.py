@@ -1,0 +1,1 @@
+"""Each row is a function from the workbench to its findings."""

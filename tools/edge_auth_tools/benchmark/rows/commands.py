@@ -1,0 +1,71 @@
+"""Whole commands, start-up included, at a usual size and at ten times that."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge_auth.audit.entry import Event
+from edge_auth.audit.log import MAX_ENTRIES, AuditLog
+from edge_auth.store.secret import derive_key
+from edge_auth.store.store import Store
+from edge_auth_tools.benchmark import specimens
+from edge_auth_tools.benchmark.findings import SAME, Finding, growth
+from edge_auth_tools.benchmark.timing import command_costs, program
+from edge_auth_tools.benchmark.workbench import ENROLMENT_S, NAME, Workbench
+
+_FEW, _USUAL, _MANY = 10, 1000, 10_000
+
+
+def people(bench: Workbench) -> Iterator[Finding]:
+    probe = bench.recording(5)
+    verify = (bench.edge_auth("verify", NAME, "--file", probe, people=size) for size in (_FEW, _MANY))
+    few, many = command_costs(*verify, rounds=12)
+    yield Finding(f"verify, {_MANY:,} people, CPU time", many.cpu_s, "s", f"{_FEW} people", few.cpu_s, SAME)
+    few, usual, many = command_costs(*(bench.edge_auth("list", people=n) for n in (_FEW, _USUAL, _MANY)), rounds=4)
+    yield Finding(f"list, {_USUAL:,} people, CPU time", usual.cpu_s, "s", f"{_FEW} people", few.cpu_s)
+    yield from growth(f"list, {_MANY:,} people", many, f"{_USUAL:,} people", usual)
+
+
+def doctor(bench: Workbench) -> Iterator[Finding]:
+    files = [specimens.write("CSV with times", bench.folder, 60 * minutes, rate_hz=1000) for minutes in (6, 60)]
+    usual, large = command_costs(*(bench.edge_auth("doctor", "--file", file) for file in files), rounds=3)
+    yield from growth("doctor, 60 min of CSV at 1 kHz", large, "6 min", usual)
+
+
+def enroll(bench: Workbench) -> Iterator[Finding]:
+    files = [bench.recording(seconds) for seconds in (ENROLMENT_S, 10 * ENROLMENT_S)]
+    usual, large = command_costs(*(bench.edge_auth("enroll", NAME, "--replace", "--file", f) for f in files), rounds=6)
+    yield from growth(f"enroll from {10 * ENROLMENT_S} s", large, f"{ENROLMENT_S} s", usual)
+
+
+def log(bench: Workbench) -> Iterator[Finding]:
+    stores = [_store_with_log(bench, entries) for entries in (MAX_ENTRIES // 10, MAX_ENTRIES)]
+    usual, large = command_costs(*([program("edge-auth"), "log", "--store", store] for store in stores), rounds=4)
+    yield from growth(f"log, {MAX_ENTRIES:,} entries", large, f"{MAX_ENTRIES // 10:,} entries", usual)
+
+
+def rotate(bench: Workbench) -> Iterator[Finding]:
+    steps = []
+    for size in (_USUAL, _MANY):
+        export, rotation = bench.folder / f"{size}.export", bench.folder / f"{size}.rotation"
+        steps += [
+            bench.edge_auth("export", "--out", export, people=size),
+            [program("edge-auth-keys"), "rotate", export, "--recovery-key", bench.recovery_key(), "--out", rotation],
+            bench.edge_auth("apply", rotation, people=size),
+        ]
+    costs = command_costs(*steps, rounds=2)
+    for name, usual, large in zip(("export", "rotate", "apply"), costs[:3], costs[3:], strict=True):
+        yield from growth(f"{name}, {_MANY:,} people", large, f"{_USUAL:,} people", usual)
+
+
+def _store_with_log(bench: Workbench, entries: int) -> Path:
+    store = bench.home / f"{entries}-entries"
+    Store.create(store, None).close()
+    # In memory, since on a disk each entry waits for its sync.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        audit = AuditLog(Path(memory), derive_key(store, "audit"))
+        for number in range(entries):
+            audit.append(Event.UNLOCKED, f"person {number % 100}", "ECG")
+        shutil.copy(audit.path, store)
+    return store
