@@ -1,6 +1,7 @@
 """Reading the CSV files that users write: manifests and protocols."""
 
 import csv
+import re
 from collections.abc import Callable, Mapping, Sequence
 from math import isfinite
 from pathlib import Path
@@ -11,7 +12,9 @@ from edge_auth_bridge.errors import FileError
 Row = TypeVar("Row")
 
 
-def read_table(path: Path, columns: Sequence[str], parse: Callable[[Mapping[str, str]], Row]) -> list[Row]:
+def read_table(
+    path: Path, columns: Sequence[str], parse: Callable[[Mapping[str, str]], Row], may_be_empty: Sequence[str] = ()
+) -> list[Row]:
     """Parse each row under the first line that names all the columns. A ValueError is reported with its line."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
@@ -22,16 +25,16 @@ def read_table(path: Path, columns: Sequence[str], parse: Callable[[Mapping[str,
 
     for separator in ",;\t":
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        names = ([cell.strip().lower() for cell in cells] for cells in reader)
-        if header := next((cells for cells in names if set(columns) <= set(cells)), None):
+        names = (_column_names(cells) for cells in reader)
+        if header := next((cells for cells in names if {*columns, *may_be_empty} <= set(cells)), None):
             break
     else:
-        raise FileError(f"{path} needs a header line with the columns {','.join(columns)}.")
+        raise FileError(f"{path} needs a header line with the columns {','.join([*columns, *may_be_empty])}.")
 
     rows = []
     for cells in reader:
         row = dict.fromkeys(header, "") | dict(zip(header, map(str.strip, cells), strict=False))
-        if not any(row.values()) or [cell.lower() for cell in row.values()] == header:
+        if not any(row.values()) or _column_names(cells) == header:
             continue
         try:
             if empty := [column for column in columns if not row[column]]:
@@ -42,6 +45,11 @@ def read_table(path: Path, columns: Sequence[str], parse: Callable[[Mapping[str,
         except ValueError as error:
             raise FileError(f"{path}, line {reader.line_num}: {error}. Correct that line.") from error
     return rows
+
+
+def _column_names(cells: Sequence[str]) -> list[str]:
+    """`Start (s)` is `start_s`."""
+    return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
 
 
 def number(row: Mapping[str, str], column: str) -> float | None:

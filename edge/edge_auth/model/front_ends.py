@@ -54,7 +54,7 @@ def beat_channels(beats: Floats) -> Floats:
     """Level and slope, compressed so that 8 bits resolve the P wave beside the R peak."""
     level = standardised(beats)[..., None]
     slope = level[..., MARGIN + 1 : 1 - MARGIN, :] - level[..., MARGIN - 1 : -1 - MARGIN, :]
-    return np.arcsinh(np.concatenate([level[..., MARGIN:-MARGIN, :], 2 * slope], axis=-1))
+    return np.asarray(np.arcsinh(np.concatenate([level[..., MARGIN:-MARGIN, :], 2 * slope], axis=-1)))
 
 
 def _mean_beat_row(recording: Recording, analysis: Analysis) -> Floats:

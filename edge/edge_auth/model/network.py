@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -70,17 +70,15 @@ def _interpreter(flatbuffer: bytes, resize: tuple[int, list[int]] | None = None)
     interpreter = runtime.Interpreter(model_content=flatbuffer, num_threads=1)
     if resize:
         interpreter.resize_tensor_input(*resize)
-    with _no_greeting():
+    # The first interpreter announces itself from C++, and has no setting to stop it.
+    with silenced_stderr() if _greeting.acquire(blocking=False) else nullcontext():
         interpreter.allocate_tensors()
     return interpreter
 
 
 @contextmanager
-def _no_greeting() -> Iterator[None]:
-    """The interpreter's C++ side announces itself on standard error once, and has no setting to stop it."""
-    if not _greeting.acquire(blocking=False):
-        yield
-        return
+def silenced_stderr() -> Iterator[None]:
+    """At the descriptor, where native libraries write."""
     saved = os.dup(2)
     try:
         with Path(os.devnull).open("wb") as nowhere:

@@ -10,10 +10,9 @@ from edge_auth.signal.average import MeanBeat, mean_beat
 from edge_auth.signal.beats import Indices, find_beats, usual_interval
 from edge_auth.signal.filters import RATE_HZ, band_pass
 from edge_auth.signal.quality import Problem
-from edge_auth_bridge.recording import Floats, Recording
+from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
 LOWEST_RATE_HZ = 100
-HIGHEST_RATE_HZ = 20_000
 
 _RATE_TOLERANCE = 0.98  # a 100 Hz sensor may measure a little under
 _AUDIBLE_HUM = 0.05
@@ -39,8 +38,8 @@ def check_rate(rate_hz: float) -> None:
             f"The sample rate of {rate_hz:g} Hz is too low to show the shape of a heartbeat. "
             f"Record at {LOWEST_RATE_HZ} Hz or more, or correct --rate."
         )
-    if rate_hz > HIGHEST_RATE_HZ:
-        raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {HIGHEST_RATE_HZ} Hz. Check --rate.")
+    if rate_hz > FASTEST_RATE_HZ:
+        raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {FASTEST_RATE_HZ} Hz. Check --rate.")
 
 
 def analyse(recording: Recording) -> Analysis:

@@ -86,7 +86,7 @@ def _upright(shape: Floats) -> Floats:
         + 0.75 * tanh(shape[_T_WAVE].sum() / (3 * height))
         + 0.5 * tanh(shape[_P_WAVE].sum() / (0.5 * height))
     )
-    return shape if votes >= 0 else -shape
+    return np.asarray(shape if votes >= 0 else -shape)
 
 
 def _lean(values: Floats) -> float:

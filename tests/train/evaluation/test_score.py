@@ -38,7 +38,9 @@ def test_error_rates_of_known_distances():
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace(",", ";"),
-        lambda text: "Our door\n\n" + text.replace("role", " Role ").replace("\n", "\n,,\n"),
+        lambda text: (
+            "Our door\n\n" + text.replace("role", " Role ").replace("start_s", "Start (s)").replace("\n", "\n,,\n")
+        ),
     ],
 )
 def test_a_protocol_as_people_save_it_scores_the_same(own, tmp_path, save):

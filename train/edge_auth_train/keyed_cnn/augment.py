@@ -38,7 +38,9 @@ _SENSOR_BANDS = np.vstack([0.2 * _BANDS[:4], 0.3 * _BANDS[4:]])
 
 def _filtered(beats: Floats, response: ArrayLike) -> Floats:
     ramp = np.linspace(beats[..., -1], beats[..., 0], _FFT_LENGTH - len(BEAT_TIMES), axis=-1)
-    return np.fft.irfft(np.fft.rfft(np.concatenate([beats, ramp], axis=-1)) * response)[..., : len(BEAT_TIMES)]
+    return np.fft.irfft(np.fft.rfft(np.concatenate([beats, ramp], axis=-1)) * np.asarray(response))[
+        ..., : len(BEAT_TIMES)
+    ]
 
 
 # A turn of the heart's axis trades R against S much as a phase shift does.
