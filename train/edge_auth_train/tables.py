@@ -12,9 +12,7 @@ from edge_auth_bridge.errors import FileError
 Row = TypeVar("Row")
 
 
-def read_table(
-    path: Path, columns: Sequence[str], parse: Callable[[Mapping[str, str]], Row], may_be_empty: Sequence[str] = ()
-) -> list[Row]:
+def read_table(path: Path, columns: Sequence[str], parse: Callable[[Mapping[str, str]], Row]) -> list[Row]:
     """Parse each row under the first line that names all the columns. A ValueError is reported with its line."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
@@ -26,10 +24,10 @@ def read_table(
     for separator in ",;\t":
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         names = (_column_names(cells) for cells in reader)
-        if header := next((cells for cells in names if {*columns, *may_be_empty} <= set(cells)), None):
+        if header := next((cells for cells in names if set(columns) <= set(cells)), None):
             break
     else:
-        raise FileError(f"{path} needs a header line with the columns {','.join([*columns, *may_be_empty])}.")
+        raise FileError(f"{path} needs a header line with the columns {','.join(columns)}.")
 
     rows = []
     for cells in reader:

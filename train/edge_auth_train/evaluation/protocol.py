@@ -62,7 +62,7 @@ def read_protocol(path: Path, data: Path) -> Protocol:
         start_s = number(row, "start_s") or 0.0
         return Cut(role, row["subject"], data / row["path"], number(row, "rate_hz"), start_s, number(row, "seconds"))
 
-    cuts = read_table(path, ("role", "subject", "path"), parse, ("rate_hz", "start_s", "seconds"))
+    cuts = read_table(path, ("role", "subject", "path"), parse)
     by_folder: dict[str, dict[Path, list[Cut]]] = {}
     for cut in cuts:
         if cut.role == "enrol":
