@@ -1,6 +1,7 @@
 """Access to the public recordings, which are not part of the repository."""
 
 import fcntl
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import pytest
 from hypothesis import settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Thread pools spin while they wait. Beside other workers, that makes a test of seconds take minutes.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

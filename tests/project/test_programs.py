@@ -37,7 +37,7 @@ def test_version_names_the_release_and_the_model(program, tmp_path):
 
 @pytest.mark.parametrize("command", ["edge-auth --help", "edge-auth list", "edge-auth-keys --version"])
 def test_a_closed_pipe_gives_no_complaint(command, tmp_path):
-    assert shell(f"{command} | true", tmp_path).stderr == ""
+    assert shell(f"{command} | true", tmp_path, PYTHONUNBUFFERED="").stderr == ""
 
 
 def test_a_pipe_gets_plain_text(tmp_path):

@@ -6,7 +6,6 @@ It is a database of its own, so that it still works when the store's is damaged.
 import hmac
 import itertools
 import json
-import logging
 import os
 import sqlite3
 import time
@@ -71,6 +70,8 @@ class AuditLog:
         try:
             self.append(event, name, detail)
         except AuditError as error:
+            import logging  # late, for a quicker `verify`
+
             logging.getLogger(__name__).warning("%s", error)
 
     def read(self) -> Contents:

@@ -44,11 +44,13 @@ class _Stage:
         self.store = folder / "store"
         EdgeAuth(self.store).enroll("alice", simulate(ALICE, seconds=30), badge="4711")
         self.sensor = stack.enter_context(SimulatedSensor(None, speed=SPEED))
+        self._sensor_link = folder / "sensor"
+        self._sensor_link.symlink_to(self.sensor.port)
         self.reader = stack.enter_context(VirtualPort(folder / "reader"))
         self.keypad = stack.enter_context(VirtualPort(folder / "keypad"))
         self._relay = stack.enter_context(VirtualRelay(folder / "relay"))
         config = DoorConfig(
-            sensor=SensorTable(port=self.sensor.port),
+            sensor=SensorTable(port=str(self._sensor_link)),
             reader=SerialInput(port=str(self.reader.link)),
             keypad=SerialInput(port=str(self.keypad.link)),
             lock=UsbRelayLock(port=str(self._relay.link), unlock_s=UNLOCK_S),
@@ -62,6 +64,11 @@ class _Stage:
         for _ in config.ports:
             self._next_entry(Event.CONNECTED)
         self._relay.next_order(PATIENCE_S)
+
+    def unplug_sensor(self) -> None:
+        # The link goes first: the pseudo-terminal's number passes to the next terminal that anyone opens.
+        self._sensor_link.unlink()
+        self.sensor.unplug()
 
     def outcome(self, what: str, *, should_open: bool) -> Scene:
         entry = self._next_entry(*_ENDINGS)
@@ -120,7 +127,7 @@ def _play(stage: _Stage) -> Iterator[Scene]:
     stage.keypad.send(b"492817#")
     yield stage.outcome("Bob, whose ECG does not work, uses badge and PIN", should_open=True)
 
-    stage.sensor.unplug()
+    stage.unplug_sensor()
     yield stage.outcome("The sensor is unplugged", should_open=False)
 
     stage.service.post(ExitPressed())

@@ -44,6 +44,8 @@ class Rig(ExitStack):
     def plug_sensor(self):
         self.sensor = self.enter_context(SimulatedSensor(None, **self._sensor_options))
         self.sensor_link.symlink_to(self.sensor.port)
+        # Or a service that is still running would probe whichever test gets this pseudo-terminal next.
+        self.callback(self.sensor_link.unlink, missing_ok=True)
 
     def unplug_sensor(self):
         self.sensor_link.unlink()
