@@ -19,7 +19,6 @@ class Matcher:
         self.templates = [template for templates in people for template in templates]
         self._counts = np.array([len(templates) for templates in people])
         self._firsts = np.cumsum(self._counts) - self._counts
-        self._penalties = bundle.thresholds.visit_penalty * np.log2(self._counts)
         self._keys = expand_keys(bundle, [template.key for template in self.templates])
         width = len(bundle.projection.matrix[0]) if bundle.projection else bundle.network.feature_count
         row_starts = width * np.arange(len(self.templates))[:, None]
@@ -39,9 +38,12 @@ class Matcher:
         return self.fuse(self.template_distances(probe))
 
     def fuse(self, template_distances: Floats) -> Floats:
-        """Halfway between a person's nearest template and the mean of them all."""
+        """Halfway between a person's nearest template and the mean of them all.
+
+        The nearest alone would give an impostor another chance with each template; this keeps the FMR where it was.
+        """
         if len(template_distances) == len(self._counts):
             return template_distances
         nearest = np.minimum.reduceat(template_distances, self._firsts)
         mean = np.add.reduceat(template_distances, self._firsts) / self._counts
-        return np.asarray((nearest + mean) / 2 + self._penalties)
+        return np.asarray((nearest + mean) / 2)

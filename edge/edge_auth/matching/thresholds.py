@@ -18,7 +18,6 @@ class Thresholds:
     contact_s: Sequence[float]  # after this much clean contact...
     accept_margins: Sequence[float]  # ...an earlier look accepts only this far under the threshold
     give_up_margins: Sequence[float]  # ...and gives up this far over it
-    visit_penalty: float  # added per doubling of a person's templates, since each is another chance for an impostor
     same_capture: float  # parts of one enrolment that are further apart are not one person
 
     def at(self, fmr: float) -> float:

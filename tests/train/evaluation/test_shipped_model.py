@@ -20,12 +20,12 @@ from edge_auth_train.evaluation.protocol import read_protocol
 BUNDLE = default_bundle()
 # EER and FNMR at 1% FMR, in percent: a little over what docs/accuracy.md states, for other processors' rounding.
 CEILINGS = {
-    "same-day": (2, 5),
-    "weeks": (7, 25),
-    "weeks-15s": (7, 25),
-    "years": (14, 35),
-    "years-two-visits": (12, 30),
-    "other-device": (6, 10),
+    "same-day": (1.6, 2.5),
+    "weeks": (5.7, 18),
+    "weeks-15s": (4.3, 14),
+    "years": (13, 28),
+    "years-two-visits": (11, 21),
+    "other-device": (2.7, 5),
 }
 
 

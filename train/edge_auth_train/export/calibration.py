@@ -14,13 +14,12 @@ from edge_auth_train.evaluation import scoring
 from edge_auth_train.evaluation.protocol import Protocol
 
 FMRS = (0.0005, 0.001, 0.002, 0.005, 0.01)
-UNCALIBRATED = Thresholds(FMRS, [0.0] * len(FMRS), [0.0], [0.0], [1.0], visit_penalty=0.0, same_capture=1.0)
+UNCALIBRATED = Thresholds(FMRS, [0.0] * len(FMRS), [0.0], [0.0], [1.0], same_capture=1.0)
 
 # Margins are in standard deviations of the impostor distances, so that they suit any network and quantiser.
 _CONTACT_S = (2.5, 3.5, 5.0, 8.0, 15.0)
 _ACCEPT_MARGINS = (0.2, 0.17, 0.12, 0.06, 0.0)
 _GIVE_UP_MARGINS = (2.2, 1.8, 1.4, 1.0, 0.6)
-_VISIT_PENALTY = 0.0
 _SAME_CAPTURE_FMR = 0.03
 # Another group of people has another FMR. The threshold holds for this share of groups like the one measured.
 _CONFIDENCE = 0.9
