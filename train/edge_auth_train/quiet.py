@@ -5,8 +5,8 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
+from edge_auth.model.network import silenced_stderr
 from edge_auth_bridge.console import needs_extra
 
 
@@ -25,11 +25,5 @@ def start_tensorflow() -> None:
 @contextmanager
 def hushed() -> Iterator[None]:
     """The C++ side writes straight to the standard error descriptor, whatever the log level. Errors still raise."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    with silenced_stderr(), warnings.catch_warnings(action="ignore"):
+        yield

@@ -46,8 +46,8 @@ def test_the_second_papers_findings_hold_on_real_ecg(feature_sets):
         assert inter[phase] > 1.3 * inter[fixed]
         assert features.eer(magnitude, TABULATED_SIZE) > 1.3 * features.eer(phase, TABULATED_SIZE)
         assert features.eer(polar.BY_BITS["phase, 2 bit"], 30) == features.eer(fixed, 30)
-        rows = polar.scatters_by_radius(features, "phase")
-        assert np.corrcoef(rows[:, 0], rows[:, 1])[0, 1] > 0.2
+        radius, _, intra = polar.scatters_by_radius(features, "phase").T
+        assert intra[radius > 1.5].mean() < 0.95 * intra[radius < 0.7].mean()
 
 
 def test_the_table_has_a_row_for_each_variant_and_a_second_run_repeats_no_work(tmp_path, monkeypatch):

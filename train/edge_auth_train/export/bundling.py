@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_auth.capture.enrolment import disagreement
+from edge_auth.capture.one_person import disagreement
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.network import Network
 from edge_auth_train.data.manifest import read_manifest

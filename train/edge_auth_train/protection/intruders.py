@@ -1,5 +1,6 @@
 """Three ways in that need no inversion: a revoked template, one heartbeat for everybody, and trying again."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from edge_auth.store.lockout import FIRST_BLOCK_AT
+from edge_auth.store.lockout import ALARM_AT, FIRST_BLOCK_AT
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.protection.playback import Pool, present
@@ -40,17 +41,39 @@ def revoked(study: Study, rng: Generator) -> Revoked:
 
 
 def one_beat(study: Study, rng: Generator, pools: list[Pool]) -> dict[str, Floats]:
-    """The share of attempts in which one beat passes for each victim. The attacker has no template of theirs."""
-    rows = []
+    """For each victim, the share of key draws under which made-up beats get in. The attacker has no template of theirs.
+
+    Beside single beats, there are as many different ones as the lockout lets a thief play.
+    """
+    folds = defaultdict(list)
     for (known, victims), pool in zip(study.halves(), pools, strict=True):
         candidates = np.vstack([pool.beats.mean(axis=0), pool.beats])
         distance = present(study, rng, candidates, np.concatenate([known, victims])).distance
         # A near miss on a known person hints at a hit on an unknown one.
         closeness = expit((study.threshold - distance) / (0.25 * distance[np.isfinite(distance)].std()))
-        best = [part.sum(axis=1).argmax() for part in np.split(closeness, [len(known)], axis=1)]
-        tries = [present(study, rng, candidates[[0, *best]], victims).accepted for _ in range(_PRESENTATIONS)]
-        rows.append(np.mean(tries, axis=0))
-    return dict(zip(("average", "best_on_others", "best_on_the_victims"), np.hstack(rows), strict=True))
+        to_known, to_victims = np.split(closeness, [len(known)], axis=1)
+        played = candidates[[0, *_covering(to_victims, 1), *_covering(to_known, ALARM_AT)]]
+        accepted = np.array([present(study, rng, played, victims).accepted for _ in range(_PRESENTATIONS)])
+        average, hindsight, *in_turn = accepted.swapaxes(0, 1)
+        results = {
+            "average": average,
+            "best_on_the_victims": hindsight,
+            "best_on_others": in_turn[0],
+            "until_the_first_block": np.any(in_turn[:FIRST_BLOCK_AT], axis=0),
+            "until_the_alarm": np.any(in_turn, axis=0),
+        }
+        for name, inside in results.items():
+            folds[name].append(inside.mean(axis=0))
+    return {name: np.concatenate(shares) for name, shares in folds.items()}
+
+
+def _covering(closeness: Floats, count: int) -> list[int]:
+    """Of (beat, person): each next beat is the one that does most for those whom the earlier ones miss."""
+    chosen, missed = [], np.ones(closeness.shape[1])
+    for _ in range(count):
+        chosen.append(int((closeness @ missed).argmax()))
+        missed *= 1 - closeness[chosen[-1]] / (closeness.max(axis=0) + 1e-12)
+    return chosen
 
 
 def repeated_tries(accepted: NDArray[np.bool_], owners: Integers) -> dict[str, list[float]]:

@@ -122,7 +122,7 @@ def revoked(findings: Findings) -> list[Any]:
 
 
 def one_beat(findings: Findings) -> list[Any]:
-    axes = panels("One beat against everybody", x="Accepted (%)", y="")
+    axes = panels("Made-up beats against everybody", x="Accepted (%)", y="")
     _bars(axes[0], {labels.ONE_BEAT[name]: each for name, each in findings.figures["one_beat"].items()})
     axes[0].axvline(findings.figures["fmr"], color="black", linestyle=":", label="Real impostors")
     return axes

@@ -1,5 +1,7 @@
 """What the page and its charts call the entries of report.json."""
 
+from edge_auth.store.lockout import ALARM_AT, FIRST_BLOCK_AT
+
 MEASURES = {
     "float": "Float network, cosine",
     "cosine": "int8 outputs, cosine",
@@ -27,8 +29,10 @@ INVERSIONS = {
 }
 ONE_BEAT = {
     "average": "The average beat",
-    "best_on_others": "Best on other people",
     "best_on_the_victims": "Best in hindsight",
+    "best_on_others": "Best on other people",
+    "until_the_first_block": f"Best {FIRST_BLOCK_AT}: until the first block",
+    "until_the_alarm": f"Best {ALARM_AT}: until the alarm",
 }
 TRIES = {
     "one_impostor": "One impostor",
