@@ -30,9 +30,8 @@ def report(bench: Workbench) -> Iterator[Finding]:
 
     lines = protocol.read_text(encoding="utf-8-sig").splitlines()
     longer.write_text("\n".join(lines + 9 * [line for line in lines if line.startswith("probe,")]), encoding="utf-8")
-    usual, large = command_costs(
-        *(_train("report", each, data, bench.folder / "report") for each in (protocol, longer)), rounds=2
-    )
+    [usual] = command_costs(_train("report", protocol, data, bench.folder / "report"), rounds=2)
+    [large] = command_costs(_train("report", longer, data, bench.folder / "report"), rounds=1)
     yield from growth("report, each probe ten times", large, protocol.stem, usual)
 
 
