@@ -13,6 +13,8 @@ from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import Bundle
 from edge_auth_bridge.recording import Floats
 
+_STRONG = 5  # a strong match is one that impostors reach this many times less often than an acceptance
+
 
 @dataclass(frozen=True, eq=False)
 class Group:
@@ -50,7 +52,7 @@ class Gallery:
                 list(members),
                 Matcher(bundles[bundle_id], list(members.values())),
                 bundles[bundle_id].thresholds.at(fmr / comparisons),
-                bundles[bundle_id].thresholds.at(STRICT_FMR),
+                bundles[bundle_id].thresholds.at(fmr / _STRONG),
             )
             for bundle_id, members in by_bundle.items()
         ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from bitarray.util import count_xor
+from numpy.typing import NDArray
 
 from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import Template, expand_keys, keyed_features, packed
@@ -19,6 +20,7 @@ class Matcher:
         self.templates = [template for templates in people for template in templates]
         self._counts = np.array([len(templates) for templates in people])
         self._firsts = np.cumsum(self._counts) - self._counts
+        self._supervised = np.array([not template.learned for template in self.templates])
         self._keys = expand_keys(bundle, [template.key for template in self.templates])
         width = len(bundle.projection.matrix[0]) if bundle.projection else bundle.network.feature_count
         row_starts = width * np.arange(len(self.templates))[:, None]
@@ -38,12 +40,16 @@ class Matcher:
         return self.fuse(self.template_distances(probe))
 
     def fuse(self, template_distances: Floats) -> Floats:
-        """Halfway between a person's nearest template and the mean of them all.
-
-        The nearest alone would give an impostor another chance with each template; this keeps the FMR where it was.
-        """
+        """Learned templates count only where they help, so that a poor one cannot lock its owner out."""
         if len(template_distances) == len(self._counts):
             return template_distances
-        nearest = np.minimum.reduceat(template_distances, self._firsts)
-        mean = np.add.reduceat(template_distances, self._firsts) / self._counts
-        return np.asarray((nearest + mean) / 2)
+        everything = np.ones(len(template_distances), dtype=bool)
+        return np.minimum(
+            self._blend(template_distances, everything), self._blend(template_distances, self._supervised)
+        )
+
+    def _blend(self, distances: Floats, chosen: NDArray[np.bool_]) -> Floats:
+        """Halfway between nearest and mean. The nearest alone would give an impostor a chance with each template."""
+        nearest = np.minimum.reduceat(np.where(chosen, distances, np.inf), self._firsts)
+        counts = np.add.reduceat(chosen, self._firsts, dtype=np.intp)
+        return np.asarray((nearest + np.add.reduceat(distances * chosen, self._firsts) / np.maximum(counts, 1)) / 2)

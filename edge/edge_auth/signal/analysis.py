@@ -8,6 +8,7 @@ from edge_auth.errors import UsageError
 from edge_auth.signal import contact, quality
 from edge_auth.signal.average import MeanBeat, mean_beat
 from edge_auth.signal.beats import Indices, find_beats, usual_interval
+from edge_auth.signal.clipping import restore_peaks
 from edge_auth.signal.filters import RATE_HZ, band_pass
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
@@ -53,14 +54,14 @@ def analyse(recording: Recording) -> Analysis:
         return Analysis(_why_so_little(recording, contact_share), contact_share, blank)
 
     samples = contact.fill_gaps(recording.samples, gaps)
-    filtered = band_pass(samples, recording.rate_hz)
+    unclipped = restore_peaks(samples, recording.rate_hz)
+    filtered = band_pass(unclipped.samples, recording.rate_hz)
     trace = filtered.trace
     usable = contact.usable_samples(gaps, recording.rate_hz, len(trace))
     qrs_energy = filtered.qrs_energy * usable
     beats = find_beats(qrs_energy)
     hum_hz = max(filtered.hum_rms, key=filtered.hum_rms.__getitem__)
     hum_ratio = filtered.hum_rms[hum_hz] / (float(trace @ trace / len(trace)) ** 0.5 + 1e-300)
-    clipped_share = contact.clipped_share(samples)
 
     problem: Problem | None = Problem.NOISE
     heart_rate_bpm, clean_s = None, 0.0
@@ -70,10 +71,12 @@ def analyse(recording: Recording) -> Analysis:
     elif beat := mean_beat(filtered, beats, usable):
         interval_s = usual_interval(beat.beats.tolist()) / RATE_HZ
         problem = quality.judge(beat, len(beats), 60 / interval_s, qrs_energy)
+        if problem is None and unclipped.lost_height > quality.MAX_LOST_HEIGHT:
+            problem = Problem.CLIPPED
         if problem is None:
             heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
     if problem is Problem.NOISE:
-        problem = quality.explain_noise(samples[~gaps], trace, hum_ratio, clipped_share)
+        problem = quality.explain_noise(samples[~gaps], trace, hum_ratio, unclipped.share)
     return Analysis(
         problem=problem,
         contact_share=contact_share,
@@ -84,7 +87,7 @@ def analyse(recording: Recording) -> Analysis:
         clean_s=clean_s,
         hum_hz=hum_hz if hum_ratio > _AUDIBLE_HUM else None,
         hum_ratio=hum_ratio,
-        clipped_share=clipped_share,
+        clipped_share=unclipped.share,
     )
 
 

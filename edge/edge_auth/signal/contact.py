@@ -20,7 +20,7 @@ def find_gaps(recording: Recording) -> Mask:
     gaps = ~(np.abs(samples) < _ABSURD)
     repeats = samples[1:] == samples[:-1]
     if np.count_nonzero(repeats) >= _STUCK_S * recording.rate_hz:
-        for start, end in _runs(repeats, _STUCK_S * recording.rate_hz):
+        for start, end in runs(repeats, _STUCK_S * recording.rate_hz):
             gaps[start : end + 1] = True
     return gaps
 
@@ -39,16 +39,11 @@ def usable_samples(gaps: Mask, rate_hz: float, length: int) -> Mask:
     usable[:_EDGE] = usable[-_EDGE:] = False
     if gaps.any():
         scale = RATE_HZ / rate_hz
-        for start, end in _runs(gaps, _BRIDGED_S * rate_hz):
+        for start, end in runs(gaps, _BRIDGED_S * rate_hz):
             usable[max(0, round(start * scale) - _SETTLING) : round(end * scale) + _SETTLING] = False
     return usable
 
 
-def clipped_share(samples: Floats) -> float:
-    """The share of samples that sit at the highest or lowest value, beyond the one that must."""
-    return (np.count_nonzero((samples == samples.max()) | (samples == samples.min())) - 2) / len(samples)
-
-
-def _runs(mask: Mask, longer_than: float) -> list[list[int]]:
+def runs(mask: Mask, longer_than: float) -> list[list[int]]:
     runs = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
     return list(runs[runs[:, 1] - runs[:, 0] > longer_than].tolist())

@@ -10,6 +10,7 @@ from edge_auth.signal.beats import usual_interval
 from edge_auth_bridge.recording import Floats
 
 MIN_SECONDS = 2.0
+MAX_LOST_HEIGHT = 0.32  # past this, restored peaks look alike and the FMR climbs over 1%
 
 # docs/accuracy.md has the table of error against sensor quality behind these.
 _MIN_LIKENESS = 0.78

@@ -45,6 +45,14 @@ def test_keys_in_a_batch_give_what_they_give_alone(count):
     np.testing.assert_array_equal(Matcher(BUNDLE, people).distances(PROBE), alone)
 
 
+def test_a_learned_template_can_only_help():
+    stranger = replace(sample_recordings(BUNDLE, [simulate(2, 10)]), learned=True)
+    own, poor, good = (make_template(BUNDLE, sample) for sample in (SAMPLE, stranger, replace(PROBE, learned=True)))
+    alone, with_poor, only_poor, rescued = Matcher(BUNDLE, [[own], [own, poor], [poor], [poor, good]]).distances(PROBE)
+    assert with_poor == alone
+    assert rescued < only_poor < 1
+
+
 def test_a_sample_of_another_front_end_is_refused():
     with pytest.raises(BundleError, match="Enrol them again"):
         make_template(BUNDLE, replace(SAMPLE, front_end="raw-window"))

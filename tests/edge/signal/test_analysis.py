@@ -49,10 +49,17 @@ def test_polarity_unit_and_offset_change_nothing(gain, offset):
     assert likeness(gain * CLEAN.samples + offset) > 0.99999
 
 
-def test_clipped_peaks_are_usable_and_reported():
-    samples = np.minimum(CLEAN.samples, CLEAN.samples.max() - 0.25 * HEIGHT)
-    assert likeness(samples) > 0.97
+@pytest.mark.parametrize("polarity", [1, -1])
+@pytest.mark.parametrize("step", [1, 8])
+def test_clipped_peaks_are_restored_and_reported(polarity, step):
+    samples = polarity * np.minimum(CLEAN.samples, CLEAN.samples.max() - 0.25 * HEIGHT)
+    assert likeness(samples, step) > 0.997
     assert analyse(Recording(samples, CLEAN.rate_hz)).clipped_share > 0.005
+
+
+def test_peaks_that_lost_too_much_are_refused():
+    samples = np.minimum(CLEAN.samples, CLEAN.samples.max() - 0.55 * HEIGHT)
+    assert analyse(Recording(samples, CLEAN.rate_hz)).problem is Problem.CLIPPED
 
 
 @pytest.mark.parametrize("filler", [np.nan, np.inf, CLEAN.samples.max() + 3 * HEIGHT])

@@ -19,7 +19,7 @@ def poor_sensors(muscle: Recording) -> dict[str, Sensor]:
         "electrodes swapped": lambda recording: Recording(-recording.samples, recording.rate_hz),
         **{f"{rate_hz} Hz": partial(sampled, rate_hz=rate_hz) for rate_hz in (160, 125, 100)},
         **{f"{bits} bits over the signal's range": partial(rounded, bits=bits) for bits in (6, 5, 4, 3)},
-        **{f"top {share:.0%} of the range clipped": partial(clipped, share=share) for share in (0.2, 0.5)},
+        **{f"top {share:.0%} of the range clipped": partial(clipped, share=share) for share in (0.2, 0.3, 0.4, 0.5)},
         **{
             f"{hz} Hz hum at {ratio} times the signal": partial(with_hum, hz=hz, ratio=ratio, rng=rng)
             for hz in (50, 60)
