@@ -17,6 +17,8 @@ from tests.train.protection.small import shrink, write_people
 pytest.importorskip("sklearn")
 pytest.importorskip("matplotlib")
 
+from edge_auth_train.report.verdicts import judge
+
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}"
 
 
@@ -59,6 +61,8 @@ def test_the_page_stands_alone_and_users_text_stays_text(tmp_path, capsys):
     assert figures["linker_eer"] > 40
     assert 0 < figures["d_sys"] < 0.2
     assert 0 < figures["d_sys_shuffled"] < 0.2
+    accepts_nobody = figures | {"revoked": figures["revoked"] | {"control": 0}}
+    assert [judge(each)[3].result for each in (figures, accepts_nobody)] == ["met", "inconclusive"]
     parsed = Tags(page)
     assert MARKUP in parsed.text
     assert "<script>alert(2)</script>" in parsed.text
@@ -74,14 +78,6 @@ def test_a_design_whose_key_does_nothing_fails_every_claim_of_protection(tmp_pat
     monkeypatch.setattr("edge_auth_train.protection.study.KEY_BYTES", 0)
     figures, _ = report(write_people(tmp_path, 8))
     assert [verdict["result"] for verdict in figures["verdicts"][:4]] == ["not met"] * 4
-
-
-def test_a_model_that_accepts_nobody_proves_nothing_about_revocation(tmp_path):
-    bundle = default_bundle()
-    closed = replace(bundle.thresholds, distances=[-1.0] * len(bundle.thresholds.fmrs))
-    (tmp_path / "closed.bundle").write_bytes(replace(bundle, thresholds=closed).to_bytes())
-    figures, _ = report(write_people(tmp_path, 4), "--model", tmp_path / "closed.bundle")
-    assert figures["verdicts"][3]["result"] == "inconclusive"
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ def test_the_second_papers_findings_hold_on_real_ecg(feature_sets):
         }
         assert inter[phase] > 1.3 * inter[fixed]
         assert features.eer(magnitude, TABULATED_SIZE) > 1.3 * features.eer(phase, TABULATED_SIZE)
-        assert features.eer(polar.BY_BITS["phase, 2 bit"], 30) == features.eer(fixed, 30)
+        # An int8 feature can be exactly zero, which the two codes count to different sides.
+        assert features.eer(polar.BY_BITS["phase, 2 bit"], 30) == pytest.approx(features.eer(fixed, 30), abs=0.5)
         radius, _, intra = polar.scatters_by_radius(features, "phase").T
         assert intra[radius > 1.5].mean() < 0.95 * intra[radius < 0.7].mean()
 

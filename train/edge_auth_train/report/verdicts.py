@@ -48,7 +48,7 @@ def judge(figures: Figures) -> list[Verdict]:
         Verdict(
             "Templates without their keys cannot be inverted",
             f"Cosine within {_MOST_COSINE_OVER_CHANCE} of chance",
-            f"{keyless['mean']:.2f}, chance {keyless['chance']:.2f}",
+            f"{keyless['mean']:z.2f}, chance {keyless['chance']:z.2f}",
             f"{keyed['mean']:.2f} with the key",
             _result(
                 keyless["interval"][0] - keyless["chance"] <= _MOST_COSINE_OVER_CHANCE, keyed["mean"] > _CONTROL_COSINE
