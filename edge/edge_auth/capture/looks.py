@@ -18,6 +18,7 @@ LISTEN_S = LOOKS_AT_S[-1]
 PATIENCE_S = 30  # for a usable signal to begin
 
 _LIFTED_S = 1.0
+_CALM, _TENSE = 0.6, 0.9  # muscle noise; see the table in docs/accuracy.md
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,12 @@ class Look:
 
     def margins(self, thresholds: Thresholds) -> tuple[float, float]:
         """Relative to the threshold: this look accepts up to the first, and gives up past the second."""
-        return (0.0, 0.0) if self.last else thresholds.early_margins(self.analysis.clean_s)
+        accept, give_up = (0.0, 0.0) if self.last else thresholds.early_margins(self.analysis.clean_s)
+        # Strong muscle noise makes people look alike, so it is trusted no more than the first short look.
+        assert self.analysis.mean_beat
+        doubt = min(max((self.analysis.mean_beat.muscle - _CALM) / (_TENSE - _CALM), 0), 1)
+        accept = min(accept, -doubt * thresholds.accept_margins[0])
+        return accept, accept if self.last else give_up
 
     def sample(self, front_end: str) -> Sample | None:
         if self.recording.seconds < FRONT_ENDS[front_end].shortest_s:

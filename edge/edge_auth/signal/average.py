@@ -30,6 +30,7 @@ class MeanBeat:
     beats: Indices  # those that went into it
     likeness: float  # median correlation of a single QRS with the typical one
     noise: float  # standard error of the shape over its spread
+    muscle: float  # the slopes of a single beat's noise over those of the QRS
 
 
 def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> MeanBeat | None:
@@ -59,9 +60,12 @@ def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> 
     weights = np.where(usable.take(beats[alike, None] + OFFSETS, mode="clip"), 1.0, 1e-4) / (variance @ _SPREAD)
     weights /= weights.sum(axis=0)
     shape = (weights * windows).sum(axis=0)
-    error = (weights * (windows - shape)).ravel()
+    residuals = windows - shape
+    error = (weights * residuals).ravel()
+    jitter = residuals[:, 1:] - residuals[:, :-1]
+    muscle = float((weights[:, 1:] * jitter).ravel() @ jitter.ravel() / (slope @ slope)) ** 0.5
     noise = float(error @ error / (shape @ shape)) ** 0.5
-    return MeanBeat(_upright(shape), beats[alike], float(median(likeness)), noise)
+    return MeanBeat(_upright(shape), beats[alike], float(median(likeness)), noise, muscle)
 
 
 def median(values: Floats) -> Floats:

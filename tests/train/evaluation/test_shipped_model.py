@@ -12,9 +12,11 @@ from edge_auth.capture.attempt import Attempt
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import default_bundle
+from edge_auth_bridge.files import read_recording
 from edge_auth_train.cli import main
 from edge_auth_train.evaluation import metrics, scoring
 from edge_auth_train.evaluation.learning import measure_learning
+from edge_auth_train.evaluation.poor_sensors import poor_sensors
 from edge_auth_train.evaluation.protocol import read_protocol
 
 BUNDLE = default_bundle()
@@ -93,3 +95,9 @@ def test_learned_visits_help_and_keep_the_false_match_rate(protocol):
     alone, owners, thieves = measure_learning(BUNDLE, protocol("weeks-15s"), protocol("years")).values()
     assert owners["fnmr"] < alone["fnmr"]
     assert thieves["fmr"] <= 1
+
+
+@pytest.mark.parametrize("sensor", ["top 30% of the range clipped", "muscle noise, -6 dB under the signal", "100 Hz"])
+def test_a_poor_sensor_does_not_let_more_impostors_in(protocol, data, sensor):
+    weeks = protocol("weeks").through(poor_sensors(read_recording(data / "nstdb" / "ma.hea"))[sensor])
+    assert scoring.score(BUNDLE, weeks).rates(weeks.mated)["fmr"] <= 1

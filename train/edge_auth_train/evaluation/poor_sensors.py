@@ -27,7 +27,7 @@ def poor_sensors(muscle: Recording) -> dict[str, Sensor]:
         },
         **{
             f"muscle noise, {snr_db} dB under the signal": partial(with_noise, noise=muscle, snr_db=snr_db, rng=rng)
-            for snr_db in (18, 12, 6, 0)
+            for snr_db in (18, 12, 6, 0, -6)
         },
     }
 
