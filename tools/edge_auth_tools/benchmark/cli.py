@@ -1,7 +1,8 @@
 """Measure speed and memory, each against a peer or a tenth of the size in the same run.
 
-A ratio is edge-auth over what it is set against, so lower is better, and a target is the most that it may be. All rows
-take about ten minutes. The exit code is 0 whether or not the targets are met, and 2 if a timed command failed.
+A ratio is edge-auth over what it is set against, so lower is better, and a target is the most that it may be. `report`
+takes far longer than all the other rows, which take about ten minutes. The exit code is 0 whether or not the targets
+are met, and 2 if a timed command failed.
 """
 
 import argparse
