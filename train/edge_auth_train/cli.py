@@ -1,11 +1,9 @@
 """Train, export and evaluate edge-auth models."""
 
-import argparse
-import sys
+import os
 from collections.abc import Sequence
-from importlib import import_module
 
-from edge_auth.cli import parsing
+from edge_auth.cli.parsing import Program
 
 COMMANDS = {
     "fit": "Train a network",
@@ -20,14 +18,6 @@ EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return parsing.run_program(build_parser, sys.argv[1:] if argv is None else argv)
-
-
-def build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
-    parser, commands = parsing.new_program("edge-auth-train", __doc__, EXAMPLE)
-    for name, summary in COMMANDS.items():
-        module = import_module(f"edge_auth_train.commands.{name}")
-        command = commands.add_parser(name, help=summary)
-        module.configure(command)
-        parsing.describe(command, module.__doc__, module.EXAMPLE, module.run)
-    return parser
+    # Matrices here are small, and idle worker threads only take time from the others.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return Program("edge-auth-train", __doc__, EXAMPLE, "edge_auth_train.commands", COMMANDS).main(argv)

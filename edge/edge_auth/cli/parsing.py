@@ -56,26 +56,3 @@ def _show_version(args: argparse.Namespace) -> int:
     release, model = version("edge-auth"), default_bundle().id
     report(args, {"version": release, "model": model}, f"edge-auth {release}, model {model}")
     return 0
-
-
-# Only edge-auth-train still builds its table by hand, with these three.
-def new_program(
-    name: str, description: str | None, example: str
-) -> tuple[Parser, "argparse._SubParsersAction[Parser]"]:
-    parser = Parser(prog=name)
-    parser.describe(description, example)
-    parser.add_version(_show_version)
-    parser.add_json()
-    return parser, parser.add_subparsers(title="commands", metavar="COMMAND")
-
-
-def describe(command: Parser, description: str | None, example: str, run: object) -> None:
-    command.describe(description, example)
-    command.set_defaults(run=run)
-    command.add_json(argparse.SUPPRESS)
-
-
-def run_program(build: Callable[[Sequence[str]], argparse.ArgumentParser], argv: Sequence[str]) -> int:
-    parser = build(argv)
-    assert isinstance(parser, Parser)
-    return parser.main(argv)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from bitarray.util import count_xor
+from bitarray import bitarray
 from numpy.typing import NDArray
 
 from edge_auth.matching.sample import Sample
@@ -21,6 +21,9 @@ class Matcher:
         self._counts = np.array([len(templates) for templates in people])
         self._firsts = np.cumsum(self._counts) - self._counts
         self._supervised = np.array([not template.learned for template in self.templates])
+        self._bits = bitarray()
+        for template in self.templates:
+            self._bits += template.bits
         self._keys = expand_keys(bundle, [template.key for template in self.templates])
         width = len(bundle.projection.matrix[0]) if bundle.projection else bundle.network.feature_count
         row_starts = width * np.arange(len(self.templates))[:, None]
@@ -28,11 +31,8 @@ class Matcher:
 
     def template_distances(self, probe: Sample) -> Floats:
         bits = self.bundle.quantiser.encode(keyed_features(self.bundle, probe, self._keys), self._pairs)
-        length, stream = bits.shape[1], packed(bits)
-        differing = [
-            count_xor(template.bits, stream[row * length : (row + 1) * length])
-            for row, template in enumerate(self.templates)
-        ]
+        length, differences = bits.shape[1], packed(bits) ^ self._bits
+        differing = [differences.count(1, start, start + length) for start in range(0, bits.size, length)]
         return np.asarray(np.array(differing) / length)
 
     def distances(self, probe: Sample) -> Floats:

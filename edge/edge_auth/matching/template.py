@@ -72,11 +72,12 @@ def keyed_features(bundle: Bundle, sample: Sample, keys: Int8s) -> Features:
     features = bundle.network.features(network_input(sample.rows[0]), keys)
     for row in sample.rows[1:]:
         features += bundle.network.features(network_input(row), keys)
-    features /= len(sample.rows)
+    if len(sample.rows) > 1:
+        features /= len(sample.rows)
     return bundle.projection(features) if bundle.projection else features
 
 
 def packed(bits: Bits) -> bitarray:
-    array = bitarray()
-    array.pack(bits.tobytes())
+    array = bitarray(np.packbits(bits).tobytes())
+    del array[bits.size :]
     return array

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+from edge_auth_bridge.recording import Floats
 
 DEFAULT_FMR = 0.01
 STRICT_FMR = 0.001
@@ -24,5 +27,9 @@ class Thresholds:
         return float(np.interp(np.log(fmr), np.log(self.fmrs), self.distances))
 
     def early_margins(self, clean_s: float) -> tuple[float, float]:
-        accept = np.interp(clean_s, self.contact_s, self.accept_margins)
-        return -float(accept), float(np.interp(clean_s, self.contact_s, self.give_up_margins))
+        seconds, accept, give_up = self._margins
+        return -float(np.interp(clean_s, seconds, accept)), float(np.interp(clean_s, seconds, give_up))
+
+    @cached_property
+    def _margins(self) -> tuple[Floats, ...]:
+        return tuple(np.array([self.contact_s, self.accept_margins, self.give_up_margins], dtype=float))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from edge_auth_bridge.recording import Floats
 Int8s = NDArray[np.int8]
 
 # The convolutions run once per call and only the key binding once per key, so keys go in batches.
-_BATCH_SIZES = (1, 4, 16, 128)
+_LARGEST_BATCH = 64
 _greeting = threading.Lock()  # taken by the first interpreter, and never released
 
 
@@ -40,8 +41,9 @@ class Network:
 
     def features(self, signal: Floats, keys: Int8s) -> NDArray[np.float32]:
         quantised = _quantise(signal, self._signal)[None]
-        size = next((size for size in _BATCH_SIZES if size >= len(keys)), _BATCH_SIZES[-1])
+        size = ceil(len(keys) / ceil(len(keys) / _LARGEST_BATCH))
         outputs = np.empty((len(keys), self.feature_count), dtype=np.float32)
+        scale, zero_point = self._features["quantization"]
         with self._lock:
             if size not in self._interpreters:
                 self._interpreters[size] = _interpreter(self._flatbuffer, (self._key["index"], [size, self.key_length]))
@@ -51,10 +53,10 @@ class Network:
                 batch = keys[start : start + size]
                 interpreter.tensor(self._key["index"])()[: len(batch)] = batch
                 interpreter.invoke()
-                outputs[start : start + size] = interpreter.tensor(self._features["index"])()[: len(batch)]
-        scale, zero_point = self._features["quantization"]
-        outputs -= zero_point
-        outputs *= scale
+                features = outputs[start : start + size]
+                features[:] = interpreter.tensor(self._features["index"])()[: len(batch)]
+                features -= zero_point
+                features *= scale
         return outputs
 
 

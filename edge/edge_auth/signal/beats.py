@@ -39,12 +39,13 @@ def _typical_energy(qrs_energy: Floats) -> Floats:
     """Per block, the median of the nearby blocks' peaks: it follows the contact and ignores a jolt."""
     tops = np.maximum.reduceat(qrs_energy, np.arange(0, len(qrs_energy), _BLOCK)).tolist()
     whole = tops[: max(1, round(len(qrs_energy) / _BLOCK))]
-    typical = []
-    for block in range(len(tops)):
-        first = max(0, min(block - 3, len(whole) - 7))
-        # A gap has no energy, and says nothing about the beats beside it.
-        typical.append(_lower_median([top for top in whole[first : first + 7] if top] or [np.inf]))
-    return np.array(typical)
+    # A gap has no energy, and says nothing about the beats beside it.
+    medians = [
+        _lower_median([top for top in whole[first : first + 7] if top] or [np.inf])
+        for first in range(max(1, len(whole) - 6))
+    ]
+    # Near either end, the nearest full neighbourhood serves.
+    return np.array(medians[:1] * 3 + medians + medians[-1:] * 7)
 
 
 def _separate(peaks: list[tuple[int, float]]) -> list[tuple[int, float]]:
