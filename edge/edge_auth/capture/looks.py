@@ -78,6 +78,8 @@ class Looks:
                 yield replace(self._newest, last=True)
 
     def _take(self, piece: Recording, *, full: bool) -> Iterator[Look]:
+        if self._contact is None:
+            self.problem = None
         self._heard_s += piece.seconds
         self._touched_s += piece.seconds
         self._contact = contact = join([self._contact, piece]) if self._contact else piece

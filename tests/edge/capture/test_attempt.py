@@ -62,6 +62,14 @@ def test_no_usable_signal_ends_by_itself_and_is_no_failure(signal):
     assert not failures
 
 
+def test_the_hint_asks_for_contact_only_until_there_is_some():
+    attempt = Attempt(gallery(1))
+    attempt.feed(untouched(1))
+    assert "no contact" in attempt.hint
+    attempt.feed(OWNER.cut(0, 1))
+    assert attempt.hint is None
+
+
 def test_the_failure_is_recorded_once_before_the_comparison():
     failures = []
     live(Attempt(gallery(1), lambda: failures.append(1)), STRANGER)
