@@ -28,7 +28,8 @@ def run(main: Callable[[], int], *, as_json: bool = False) -> int:
             exit_code = _report(str(error), error.exit_code, as_json)
         except KeyboardInterrupt:
             exit_code = _report("Interrupted.", EXIT_INTERRUPTED, as_json)
-        sys.stdout.flush()
+        finally:
+            sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more on exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

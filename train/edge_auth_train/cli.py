@@ -19,5 +19,5 @@ EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Matrices here are small, and idle worker threads only take time from the others.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     return Program("edge-auth-train", __doc__, EXAMPLE, "edge_auth_train.commands", COMMANDS).main(argv)
