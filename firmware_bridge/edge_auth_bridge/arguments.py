@@ -54,3 +54,15 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ArgumentError(f"{self.prog}: {message}. See `{self.prog} --help`.")
+
+
+def whole(lowest: int, highest: int | None = None) -> Callable[[str], int]:
+    """An argparse type."""
+
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < lowest or (highest is not None and int(text) > highest):
+            end = "up" if highest is None else f"to {highest}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {lowest} {end}")
+        return int(text)
+
+    return parse

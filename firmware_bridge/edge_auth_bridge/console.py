@@ -49,6 +49,11 @@ def printable(text: str) -> str:
     )
 
 
+def not_a_formula(text: str) -> str:
+    """For a CSV cell: a spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 @contextmanager
 def needs_extra(name: str) -> Iterator[None]:
     """Wrap the imports of an optional part, so that a missing library names the command that installs it."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TextIO
 
 from edge_auth.audit.entry import Entry
-from edge_auth_bridge.console import printable
+from edge_auth_bridge.console import not_a_formula, printable
 
 COLUMNS = ("number", "time", "clock_synchronised", "event", "name", "detail")
 
@@ -33,7 +33,4 @@ def write_csv(entries: Iterable[Entry], file: TextIO) -> None:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run a name or a badge that starts like a formula."""
-    if not isinstance(value, str):
-        return value
-    return printable(f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value)
+    return printable(not_a_formula(value)) if isinstance(value, str) else value

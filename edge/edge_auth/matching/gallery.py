@@ -3,15 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from edge_auth.errors import UsageError
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import Template
 from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import Bundle
-from edge_auth_bridge.recording import Floats
 
 _STRONG = 5  # a strong match is one that impostors reach this many times less often than an acceptance
 
@@ -56,11 +52,3 @@ class Gallery:
             )
             for bundle_id, members in by_bundle.items()
         ]
-
-    def distances(self, probe: Sample) -> Floats:
-        """One for each person, for evaluation. A distance lets an attacker climb, so show it to nobody."""
-        nearest = dict.fromkeys(self.people, np.inf)
-        for group in self.groups:
-            for name, distance in zip(group.names, group.matcher.distances(probe), strict=True):
-                nearest[name] = min(nearest[name], distance)
-        return np.array(list(nearest.values()))

@@ -69,16 +69,16 @@ def _responses(input_length: int, output_length: int) -> _Responses:
     bin_hz = RATE_HZ / output_length
     rate_hz = input_length * bin_hz
     hz = np.arange(output_length // 4, dtype=np.float64) * bin_hz
-    ecg = _high_pass(hz, 0.7, order=4) * np.sin(np.pi / 2 * np.clip((48 - hz) / 16, 0, 1)) ** 2
+    ecg = _high_pass(hz, 0.7) * np.sin(np.pi / 2 * np.clip((48 - hz) / 16, 0, 1)) ** 2
     hum_bins = {}
     for mains_hz in MAINS_HZ:
         # A slow sensor folds the hum down into the ECG's band.
         seen_hz = min(mains_hz, rate_hz - mains_hz)
-        ecg *= _high_pass(np.abs(hz - seen_hz), 2, order=4)
+        ecg *= _high_pass(np.abs(hz - seen_hz), 2)
         hum_bins[mains_hz] = slice(round((seen_hz - 1) / bin_hz), round((seen_hz + 1) / bin_hz) + 1)
-    qrs = ecg * _high_pass(hz, 9, order=4) * (1 - _high_pass(hz, 26, order=4))
+    qrs = ecg * _high_pass(hz, 9) * (1 - _high_pass(hz, 26))
     return _Responses(ecg, qrs, hum_bins)
 
 
-def _high_pass(hz: Floats, corner_hz: float, order: int) -> Floats:
-    return 1 - 1 / (1 + (hz / corner_hz) ** order)
+def _high_pass(hz: Floats, corner_hz: float) -> Floats:
+    return 1 - 1 / (1 + (hz / corner_hz) ** 4)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_auth_bridge import console
-from edge_auth_bridge.arguments import Parser
+from edge_auth_bridge.arguments import Parser, whole
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.protocols.table import PROTOCOLS
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Recording
@@ -40,8 +40,8 @@ def _parser() -> Parser:
     parser.set_defaults(run=_serve)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--file", type=Path, help="a recording in any format that edge-auth reads")
-    source.add_argument("--person", type=_count, default=0, metavar="N", help="a simulated person (default: 0)")
-    parser.add_argument("--visit", type=_count, default=0, metavar="N", help="the same person on another day")
+    source.add_argument("--person", type=whole(0), default=0, metavar="N", help="a simulated person (default: 0)")
+    parser.add_argument("--visit", type=whole(0), default=0, metavar="N", help="the same person on another day")
     parser.add_argument("--rate", type=_rate, metavar="HZ", help="the file's sample rate, if it holds none")
     parser.add_argument("--channel", help="the file's channel")
     parser.add_argument(
@@ -60,7 +60,7 @@ def _parser() -> Parser:
     )
     parser.add_argument("--link", type=Path, metavar="PATH", help="also offer the port under this name")
     parser.add_argument("--once", action="store_true", help="lift the fingers at the end instead of starting again")
-    parser.add_argument("--seconds", type=_count, metavar="S", help="unplug after this time (default: until Ctrl-C)")
+    parser.add_argument("--seconds", type=whole(0), metavar="S", help="unplug after this time (default: until Ctrl-C)")
     parser.add_json()
     return parser
 
@@ -71,12 +71,6 @@ def _show_version(args: argparse.Namespace) -> int:
     release = version("edge-auth")
     print(json.dumps({"version": release}) if args.json else f"edge-auth-sim {release}")
     return 0
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
 
 
 def _rate(text: str) -> float:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from edge_auth_bridge.interpolation import cubic
 from edge_auth_bridge.protocols.table import select
 from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_bridge.simulator.boards import make_board
@@ -99,10 +100,9 @@ def _to_levels(recording: Recording) -> Recording | None:
 
 
 def _sample(levels: Recording, times_s: Floats) -> Floats:
-    """Catmull-Rom interpolation: straight lines would blunt the R peak of a slow recording. NaN outside it."""
+    """NaN outside the recording."""
     position = times_s * levels.rate_hz
     index = np.floor(position).astype(np.int64)
     a, b, c, d = levels.samples.take(index + np.arange(-1, 3)[:, None], mode="clip")
-    t = position - index
-    curve = b + t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))) / 2
+    curve = cubic(a, b, c, d, position - index)
     return np.where((index >= 0) & (index < len(levels.samples)), curve, np.nan)

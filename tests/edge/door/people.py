@@ -3,7 +3,7 @@
 from functools import cache
 
 from edge_auth.capture.enrolment import sample_recordings
-from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.store import Store
@@ -22,9 +22,9 @@ def alice():
 def stranger():
     """The least like Alice of a few."""
     bundle = default_bundle()
-    gallery = Gallery({"alice": [make_template(bundle, sample_of(alice()))]}, {bundle.id: bundle})
+    matcher = Matcher(bundle, [[make_template(bundle, sample_of(alice()))]])
     candidates = [simulate(person, seconds=30) for person in range(2, 8)]
-    return max(candidates, key=lambda recording: gallery.distances(sample_of(recording))[0])
+    return max(candidates, key=lambda recording: matcher.distances(sample_of(recording))[0])
 
 
 @cache

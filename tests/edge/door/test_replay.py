@@ -3,12 +3,10 @@
 EDGE_AUTH_FULL=1 takes every probe of `weeks-15s`, with its own badge and with those of five other people.
 """
 
-import csv
 import os
 import random
 import shutil
 import time
-from collections import defaultdict
 from math import ceil
 
 import pytest
@@ -22,24 +20,12 @@ from edge_auth.matching.template import Template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.database import FILE_NAME
 from edge_auth.store.store import Store
-from edge_auth_bridge.files import read_recording
+from edge_auth_train.evaluation.protocol import read_protocol
 from tests.edge.door.rig import ENDINGS, Rig
 from tests.edge.door.waiting import PATIENCE_S
 
 IS_FULL = bool(os.environ.get("EDGE_AUTH_FULL"))
 PROBE_STEP, IMPOSTOR_CLAIMS = (1, 5) if IS_FULL else (29, 1)
-
-
-def read_protocol(shared, data):
-    enrolments, probes = defaultdict(list), []
-    with (shared / "data/protocols/weeks-15s.csv").open() as file:
-        for row in csv.DictReader(file):
-            recording = read_recording(data / row["path"]).cut(float(row["start_s"]), float(row["seconds"]))
-            if row["role"] == "enrol":
-                enrolments[row["subject"]].append(recording)
-            else:
-                probes.append((row["subject"], recording))
-    return enrolments, probes
 
 
 def enrol_all(folder, enrolments):
@@ -84,7 +70,8 @@ def decide_at_the_door(rig, name, probe):
 
 @pytest.mark.timeout(3600)
 def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
-    enrolments, probes = read_protocol(shared, data)
+    protocol = read_protocol(shared / "data/protocols/weeks-15s.csv", data)
+    enrolments = {subject: [cut.read() for cut in visit] for subject, (visit,) in protocol.visits.items()}
     galleries = enrol_all(tmp_path / "store", enrolments)
     enrolled = shutil.copy(tmp_path / "store" / FILE_NAME, tmp_path / "enrolled")
     others = random.Random(0)
@@ -92,7 +79,8 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
     with Rig(tmp_path, tmp_path / "store", speed=15, loop=False) as rig:
         rig.write_config(unlock_s=0.1)
         rig.start()
-        for subject, probe in probes[::PROBE_STEP]:
+        for cut in protocol.probes[::PROBE_STEP]:
+            subject, probe = cut.subject, cut.read()
             for name in [subject, *others.sample(sorted(galleries.keys() - {subject}), IMPOSTOR_CLAIMS)]:
                 # Each claim meets the store as enrolled: no lockout, and no visit learned from an earlier probe.
                 shutil.copy(enrolled, tmp_path / "store" / FILE_NAME)

@@ -1,43 +1,27 @@
 """Ten rotations of the `weeks` protocol's people, through the store, the export and the key tool."""
 
-import csv
 import os
 import random
-from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from edge_auth.capture.enrolment import sample_recordings
-from edge_auth.capture.looks import Looks
-from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template, make_template
 from edge_auth.matching.thresholds import DEFAULT_FMR
 from edge_auth.model.bundle import default_bundle
 from edge_auth.rotation.applying import apply
 from edge_auth.store.store import Store
-from edge_auth_bridge.files import read_recording
+from edge_auth_train.evaluation import metrics, scoring
+from edge_auth_train.evaluation.protocol import read_protocol
 from tests.edge.rotation.support import make_rotation
 from tests.edge.store.support import RECOVERY
 
 ROTATIONS = 10
 
 
-def read_protocol(path, data):
-    """Each role's recordings by subject."""
-    roles = {"enrol": defaultdict(list), "probe": defaultdict(list)}
-    with path.open() as file:
-        for row in csv.DictReader(file):
-            recording = read_recording(data / row["path"]).cut(float(row["start_s"]), float(row["seconds"]))
-            roles[row["role"]][row["subject"]].append(recording)
-    return roles["enrol"], roles["probe"]
-
-
 def probe_sample(recording):
-    looks = Looks()
-    seen = [*looks.feed(recording), *looks.finish()]
+    seen = scoring.looks_at(recording)
     return seen[-1].sample(default_bundle().front_end) if seen else None
 
 
@@ -49,13 +33,6 @@ def distances(templates, samples):
 
 def own_distances(templates, samples):
     return [distances([template], [sample]).item() for template, sample in zip(templates, samples, strict=True)]
-
-
-def eer_percent(genuine, impostor):
-    thresholds = np.unique(impostor[np.isfinite(impostor)])
-    fnmr = 1 - np.searchsorted(np.sort(genuine), thresholds, "right") / len(genuine)
-    fmr = np.searchsorted(np.sort(impostor), thresholds, "right") / len(impostor)
-    return 100 * np.interp(0, fmr - fnmr, fnmr)
 
 
 def generations(folder, samples):
@@ -71,21 +48,18 @@ def generations(folder, samples):
 
 
 def test_rotation_keeps_the_accuracy_and_revokes_all_that_came_before(shared, data, tmp_path, monkeypatch):
-    enrolments, probes = read_protocol(shared / "data/protocols/weeks.csv", data)
-    enrolled = {}
-    for name, recordings in enrolments.items():
-        with suppress(UnusableSignalError):
-            enrolled[name] = sample_recordings(default_bundle(), recordings)
-    failed = sorted(enrolments.keys() - enrolled.keys())
-    samples = [probe_sample(recording) for recordings in probes.values() for recording in recordings]
-    mated = np.array([[owner == name for name in [*enrolled, *failed]] for owner in probes for _ in probes[owner]])
+    protocol = read_protocol(shared / "data/protocols/weeks.csv", data)
+    enrolled = {name: visits[0] for name, visits in scoring.enrol(default_bundle(), protocol).items() if visits}
+    failed = [name for name in protocol.subjects if name not in enrolled]
+    samples = [probe_sample(probe.read()) for probe in protocol.probes]
+    mated = np.array([[probe.subject == name for name in [*enrolled, *failed]] for probe in protocol.probes])
     monkeypatch.setattr(os, "urandom", random.Random(6).randbytes)
     *earlier, latest = generations(tmp_path / "store", enrolled)
 
     def eer_of(templates):
         # Someone who could not enrol is rejected every time.
         scores = np.hstack([distances(templates, samples), np.full((len(samples), len(failed)), np.inf)])
-        return eer_percent(scores[mated], scores[~mated])
+        return 100 * metrics.eer(scores[mated], scores[~mated])
 
     # The draw of the keys alone moves the EER by tenths of a point, so compare with an enrolment under the same keys.
     fresh = [
@@ -93,7 +67,7 @@ def test_rotation_keeps_the_accuracy_and_revokes_all_that_came_before(shared, da
         for sample, rotated in zip(enrolled.values(), latest, strict=True)
     ]
     first_eer, fresh_eer, last_eer = map(eer_of, (earlier[0], fresh, latest))
-    print(f"{len(failed)} of {len(enrolments)} people could not enrol")
+    print(f"{len(failed)} of {len(protocol.subjects)} people could not enrol")
     print(f"EER: {first_eer:.2f}% at first, {last_eer:.2f}% at last, {fresh_eer:.2f}% if enrolled under the last keys")
     assert abs(last_eer - fresh_eer) <= 0.5
 

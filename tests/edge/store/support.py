@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 
 from edge_auth.capture.enrolment import sample_recordings
-from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.clock import Moment
@@ -43,9 +43,8 @@ def sample(person):
 def stranger():
     """Whoever the model finds least like Alice and Bob, so that no test rests on a close call."""
     bundle = default_bundle()
-    people = {str(person): [make_template(bundle, sample(person))] for person in (ALICE, BOB)}
-    gallery = Gallery(people, {bundle.id: bundle})
-    return max(range(3, 9), key=lambda person: min(gallery.distances(sample(person))))
+    matcher = Matcher(bundle, [[make_template(bundle, sample(person))] for person in (ALICE, BOB)])
+    return max(range(3, 9), key=lambda person: min(matcher.distances(sample(person))))
 
 
 @cache

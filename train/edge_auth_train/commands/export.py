@@ -10,6 +10,7 @@ from edge_auth.cli import output
 from edge_auth.errors import UsageError
 from edge_auth.matching.polar import CODES, MOST_BITS, PAIRINGS
 from edge_auth.matching.thresholds import DEFAULT_FMR
+from edge_auth_bridge.arguments import whole
 from edge_auth_bridge.console import needs_extra
 from edge_auth_train import quiet
 from edge_auth_train.commands import options
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     bits.add_argument("--quantiser", choices=CODES, default=Encoding.code, help="default: %(default)s")
     bits.add_argument(
         "--bits",
-        type=options.whole(1, MOST_BITS),
+        type=whole(1, MOST_BITS),
         metavar="N",
         help=f"a pair, or a feature of the fixed quantiser (default: 1, or {BITS_AFTER_PROJECTION} after a projection)",
     )
@@ -42,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="whitens the features, from the run's training recordings (default: pca for the paper recipe, else none)",
     )
     bits.add_argument(
-        "--features", type=options.whole(2), metavar="N", help=f"kept by --projection (default: {Encoding.features})"
+        "--features", type=whole(2), metavar="N", help=f"kept by --projection (default: {Encoding.features})"
     )
 
 

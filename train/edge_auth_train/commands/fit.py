@@ -11,6 +11,7 @@ from typing import Any
 
 from edge_auth.cli import output
 from edge_auth.errors import UsageError
+from edge_auth_bridge.arguments import whole
 from edge_auth_train import quiet
 from edge_auth_train.commands import options
 from edge_auth_train.data import manifest
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipe", choices=RECIPES, default="keyed-cnn", help="default: %(default)s")
     options.add_seed(parser, "the weights and batches")
     own = parser.add_argument_group("keyed-cnn recipe")
-    own.add_argument("--steps", type=options.whole(1), metavar="N", help=f"default: {Recipe.steps}")
+    own.add_argument("--steps", type=whole(1), metavar="N", help=f"default: {Recipe.steps}")
     paper = parser.add_argument_group("paper recipe")
     paper.add_argument(
         "--loss",
@@ -47,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     paper.add_argument("--distance", choices=DISTANCES, help=f"in the loss (default: {PaperRecipe.distance})")
     paper.add_argument(
-        "--patience", type=options.whole(1), metavar="N", help=f"epochs without gain (default: {PaperRecipe.patience})"
+        "--patience", type=whole(1), metavar="N", help=f"epochs without gain (default: {PaperRecipe.patience})"
     )
     options.add_budget(paper, epochs=PaperRecipe.epochs)
 

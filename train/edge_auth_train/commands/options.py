@@ -1,12 +1,13 @@
 """Options and output files that several commands share."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from edge_auth.model.bundle import Bundle, default_bundle
+from edge_auth_bridge.arguments import whole
 from edge_auth_bridge.errors import FileError
 from edge_auth_train.paper.recipe import PaperRecipe
 from edge_auth_train.run import Trained
@@ -45,18 +46,6 @@ def add_budget(parser: Any, *, epochs: int) -> None:
         metavar="N",
         help=f"in an epoch; a ninth as many validate (default: {PaperRecipe.triplets})",
     )
-
-
-def whole(lowest: int, highest: int | None = None) -> Callable[[str], int]:
-    """An argparse type."""
-
-    def parse(text: str) -> int:
-        if not text.isdecimal() or int(text) < lowest or (highest is not None and int(text) > highest):
-            end = "up" if highest is None else f"to {highest}"
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {lowest} {end}")
-        return int(text)
-
-    return parse
 
 
 def bundle(args: argparse.Namespace) -> Bundle:

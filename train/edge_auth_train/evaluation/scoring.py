@@ -17,6 +17,7 @@ from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import KEY_BYTES, Template, make_template
 from edge_auth.matching.thresholds import DEFAULT_FMR, Thresholds
 from edge_auth.model.bundle import Bundle
+from edge_auth_bridge.console import not_a_formula
 from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_train.evaluation.metrics import eer
 from edge_auth_train.evaluation.protocol import Protocol
@@ -116,8 +117,7 @@ def score(bundle: Bundle, protocol: Protocol, *, live: bool = False, fmr: float 
 def write_scores(file: TextIO, protocol: Protocol, scores: Scores) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["probe", "claimed", "distance", "accepted"])
-    # A spreadsheet would run a name that starts like a formula.
-    names = [f"'{name}" if name[0] in "=+-@" else name for name in protocol.subjects]
+    names = [not_a_formula(name) for name in protocol.subjects]
     for probe, (distances, accepted) in enumerate(zip(scores.distance.tolist(), scores.accepted.tolist(), strict=True)):
         writer.writerows(
             (probe, name, f"{distance:.6f}" if distance < np.inf else "", int(yes))

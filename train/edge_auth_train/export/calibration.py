@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_auth.capture.one_person import disagreement
 from edge_auth.errors import UsageError
 from edge_auth.matching.thresholds import Thresholds
 from edge_auth.model.bundle import Bundle
@@ -21,6 +22,7 @@ _CONTACT_S = (2.5, 3.5, 5.0, 8.0, 15.0)
 _ACCEPT_MARGINS = (0.2, 0.17, 0.12, 0.06, 0.0)
 _GIVE_UP_MARGINS = (2.2, 1.8, 1.4, 1.0, 0.6)
 _SAME_CAPTURE_FMR = 0.03
+_ENROLLED_SHARE = 0.95  # a weak model would otherwise take a third of good enrolments for two people
 # Another group of people has another FMR. The threshold holds for this share of groups like the one measured.
 _CONFIDENCE = 0.9
 _GROUPS = 400
@@ -29,9 +31,11 @@ _GROUPS = 400
 def calibrate(bundle: Bundle, protocols: Sequence[Protocol]) -> Thresholds:
     """The highest thresholds that keep each false-match rate on every protocol, over all the looks of an attempt."""
     bundle = replace(bundle, thresholds=UNCALIBRATED)
-    replays = []
+    replays, disagreements = [], []
     for protocol in protocols:
-        people = scoring.bind(bundle, scoring.enrol(bundle, protocol))
+        enrolled = scoring.enrol(bundle, protocol)
+        disagreements += [disagreement(bundle, sample) for own in enrolled.values() for sample in own]
+        people = scoring.bind(bundle, enrolled)
         probes = (scoring.looks_at(probe.read(), live=True) for probe in protocol.probes)
         replays.append((list(scoring.compare(bundle, people, probes)), protocol.mated))
 
@@ -54,7 +58,9 @@ def calibrate(bundle: Bundle, protocols: Sequence[Protocol]) -> Thresholds:
         contact_s=_CONTACT_S,
         accept_margins=[margin * spread for margin in _ACCEPT_MARGINS],
         give_up_margins=[margin * spread for margin in _GIVE_UP_MARGINS],
-        same_capture=float(np.quantile(impostor, _SAME_CAPTURE_FMR)),
+        same_capture=float(
+            max(np.quantile(impostor, _SAME_CAPTURE_FMR), np.quantile(disagreements, _ENROLLED_SHARE, method="higher"))
+        ),
     )
     limits = [_limits(_lowest_accepting(thresholds, probes, mated.shape[1]), mated) for probes, mated in replays]
     return replace(thresholds, distances=np.min(limits, axis=0).tolist())

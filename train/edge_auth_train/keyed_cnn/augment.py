@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from edge_auth.model.front_ends import BEAT_TIMES
 from edge_auth.signal.filters import RATE_HZ
+from edge_auth_bridge.interpolation import cubic
 from edge_auth_bridge.recording import Floats
 
 
@@ -88,11 +89,10 @@ def _curves(rng: Generator, shape: tuple[int, ...], basis: Floats) -> Floats:
 
 
 def _warp(beats: Floats, shift: Floats) -> Floats:
-    """Cubic, since linear interpolation would blunt the QRS."""
     length = beats.shape[-1]
     position = np.broadcast_to((np.arange(length) + shift).clip(1, length - 2.001), beats.shape)
     whole = position.astype(np.intp)
     f = position - whole
     whole += length * np.arange(beats.size // length).reshape(*beats.shape[:-1], 1)
     a, b, c, d = (beats.take(whole + step) for step in (-1, 0, 1, 2))
-    return np.asarray(b + 0.5 * f * (c - a + f * (2 * a - 5 * b + 4 * c - d + f * (3 * (b - c) + d - a))))
+    return cubic(a, b, c, d, f)
