@@ -28,7 +28,7 @@ from edge_auth.store.store import EnrolMode, Store, store_exists
 if TYPE_CHECKING:
     from edge_auth.capture.enrolment import Progress
     from edge_auth.listening import Signal
-    from edge_auth.matching.sample import Sample
+    from edge_auth.matching.beat_set import BeatSet
     from edge_auth.model.bundle import Bundle
     from edge_auth.rotation.applying import Applied
     from edge_auth.rotation.exporting import Exported
@@ -187,7 +187,7 @@ class EdgeAuth:
         return Bundle.load(Path(model)) if model else default_bundle()
 
     def _save(
-        self, name: str, bundle: "Bundle", sample: "Sample", badge: str | None, mode: EnrolMode
+        self, name: str, bundle: "Bundle", sample: "BeatSet", badge: str | None, mode: EnrolMode
     ) -> tuple[Person, str | None]:
         if not store_exists(self.folder):
             key = PrivateKey.generate()

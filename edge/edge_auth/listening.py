@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_auth.capture.enrolment import Enrolment, Progress, sample_recordings
+from edge_auth.capture.enrolment import Enrolment, Progress, beat_set_of
 from edge_auth.errors import UsageError
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.model.bundle import Bundle
 from edge_auth.source import Source
 from edge_auth.store.trial import Outcome, Trial
@@ -24,9 +24,9 @@ ATTEMPT_LIMIT_S = 60.0
 Signal = Source | Recording | Sequence[Recording]
 
 
-def take_sample(signal: Signal, store_folder: Path, bundle: Bundle, on_progress: Callable[[Progress], None]) -> Sample:
+def take_sample(signal: Signal, store_folder: Path, bundle: Bundle, on_progress: Callable[[Progress], None]) -> BeatSet:
     if not isinstance(signal, Source) or signal.files:
-        return sample_recordings(bundle, _recordings(signal))
+        return beat_set_of(bundle, _recordings(signal))
     enrolment = Enrolment(bundle)
     with signal.open(store_folder) as sensor:
         for chunk in _chunks(sensor, ENROLMENT_LIMIT_S):

@@ -1,5 +1,8 @@
 """The root of the error family. Every message names the cause and the next step."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EdgeAuthError(Exception):
     """Something the user can put right; shown without a traceback."""
@@ -21,3 +24,23 @@ class SensorError(EdgeAuthError):
 
 class MissingExtraError(EdgeAuthError):
     """An optional library is not installed."""
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """Wrap the imports of an optional part, so that a missing library names the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f'This needs the "{name}" extra ({error}). In the edge-auth checkout, run: pip install ".[{name}]"'
+        ) from error
+
+
+@contextmanager
+def needs_library(name: str) -> Iterator[None]:
+    """For a base library that a slim install, as on 32-bit ARM, leaves out."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(f"This needs the library {name} ({error}). Run: pip install {name}") from error

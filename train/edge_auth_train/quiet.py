@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from edge_auth.model.network import silenced_stderr
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 
 
 def start_tensorflow() -> None:

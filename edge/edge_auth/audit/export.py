@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TextIO
 
 from edge_auth.audit.entry import Entry
-from edge_auth_bridge.console import not_a_formula, printable
+from edge_auth.text import not_a_formula, printable
 
 COLUMNS = ("number", "time", "clock_synchronised", "event", "name", "detail")
 

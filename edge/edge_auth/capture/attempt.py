@@ -1,12 +1,13 @@
 """One attempt to be recognised, decided as soon as the evidence allows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from edge_auth.capture.looks import Look, Looks
+from edge_auth.capture.decision_points import DecisionPoint, DecisionPoints
+from edge_auth.capture.pre_trigger import ClaimSignal
 from edge_auth.errors import UnusableSignalError
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.gallery import Gallery, Group
-from edge_auth.matching.sample import Sample
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats, Recording
 
@@ -16,7 +17,8 @@ class Verdict:
     accepted: bool
     name: str | None
     contact_s: float
-    visit: Sample | None = None  # after a strong match: worth adding to the person's templates
+    visit: BeatSet | None = None  # after a strong match: worth adding to the person's templates
+    near_miss: BeatSet | None = None  # after a rejection that was not far off: worth keeping if a PIN vouches for it
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,19 @@ class _Nearest:
     group: Group
     name: str
     excess: float  # distance over the group's threshold
-    probe: Sample
+    probe: BeatSet
     template_distances: Floats
 
 
 class Attempt:
     """Feed it chunks until it gives a verdict. It raises UnusableSignalError only if it compared nothing."""
 
-    def __init__(self, gallery: Gallery, before_first_look: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, gallery: Gallery, earlier: Recording | None = None) -> None:
+        """`earlier` is the touch that was under way before the claim, from a `PreTriggerBuffer`."""
         self.compared = False
         self._gallery = gallery
-        self._before_first_look = before_first_look
-        self._looks = Looks()
+        self._signal = ClaimSignal(earlier)
+        self._looks = DecisionPoints()
         self._verdict: Verdict | None = None
         self._recording: Recording | None = None
         self._nearest: list[_Nearest] = []
@@ -45,7 +48,8 @@ class Attempt:
         return self._looks.problem.value if self._looks.problem else None
 
     def feed(self, chunk: Recording) -> Verdict | None:
-        self._weigh(self._looks.feed(chunk))
+        if signal := self._signal.admit(chunk):
+            self._weigh(self._looks.feed(signal))
         return self.finish() if self._looks.ended else self._verdict
 
     def finish(self) -> Verdict:
@@ -57,11 +61,11 @@ class Attempt:
             raise UnusableSignalError(self.hint or Problem.TOO_SHORT.value)
         return self._verdict
 
-    def _weigh(self, looks: Iterable[Look]) -> None:
+    def _weigh(self, looks: Iterable[DecisionPoint]) -> None:
         if self._verdict is None:
             self._verdict = next(filter(None, map(self._decide, looks)), None)
 
-    def _decide(self, look: Look) -> Verdict | None:
+    def _decide(self, look: DecisionPoint) -> Verdict | None:
         if look.recording is not self._recording:
             self._nearest = sorted(self._compare(look), key=lambda nearest: nearest.excess)
             self._recording = look.recording
@@ -73,21 +77,19 @@ class Attempt:
             hopeless &= nearest.excess > give_up
         return Verdict(False, None, look.contact_s) if hopeless else None
 
-    def _compare(self, look: Look) -> Iterable[_Nearest]:
+    def _compare(self, look: DecisionPoint) -> Iterable[_Nearest]:
         for group in self._gallery.groups:
             if probe := look.sample(group.matcher.bundle.front_end):
-                if not self.compared:
-                    self._before_first_look()
-                    self.compared = True
+                self.compared = True
                 each = group.matcher.template_distances(probe)
                 distances = group.matcher.fuse(each)
                 index = int(distances.argmin())
                 yield _Nearest(group, group.names[index], float(distances[index]) - group.threshold, probe, each)
 
-    def _visit_to_learn(self, nearest: _Nearest) -> Sample | None:
+    def _visit_to_learn(self, nearest: _Nearest) -> BeatSet | None:
         """Only a supervised template can vouch for a visit, so that learned ones cannot drift towards a thief."""
         if len(self._gallery.people) > 1:
             return None
         compared = zip(nearest.group.matcher.templates, nearest.template_distances.tolist(), strict=True)
         strong = any(distance <= nearest.group.strong for template, distance in compared if not template.learned)
-        return Sample(nearest.probe.front_end, nearest.probe.rows, learned=True) if strong else None
+        return BeatSet(nearest.probe.front_end, nearest.probe.rows, learned=True) if strong else None

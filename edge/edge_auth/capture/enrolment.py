@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_auth.capture.one_person import disagreement, without_odd_row
-from edge_auth.capture.stretches import STRETCH_S, from_first_contact, row_or_problem, stretches
+from edge_auth.capture.windows import WINDOW_S, from_first_contact, row_or_problem, windows
 from edge_auth.errors import UnusableSignalError
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.model.bundle import Bundle
 from edge_auth.signal.analysis import analyse, check_rate
 from edge_auth.signal.quality import Problem
@@ -48,7 +48,7 @@ class _Collection:
         self.clean_s += np.count_nonzero(np.isfinite(stretch.samples)) / stretch.rate_hz
         return None
 
-    def sample(self, otherwise: Problem = Problem.TOO_SHORT) -> Sample:
+    def sample(self, otherwise: Problem = Problem.TOO_SHORT) -> BeatSet:
         if self.clean_s < SHORTEST_S - 0.25 or len(self._rows) < 2:
             problem = max(self._problems, key=self._problems.__getitem__, default=otherwise)
             raise UnusableSignalError(
@@ -56,7 +56,7 @@ class _Collection:
             )
         # Spread over a long recording, so that the template spans its heart rates.
         chosen = np.linspace(0, len(self._rows) - 1, min(len(self._rows), _MOST_ROWS)).round().astype(int)
-        sample = without_odd_row(self.bundle, Sample(self.bundle.front_end, np.array(self._rows)[chosen]))
+        sample = without_odd_row(self.bundle, BeatSet(self.bundle.front_end, np.array(self._rows)[chosen]))
         if disagreement(self.bundle, sample) > self.bundle.thresholds.same_capture:
             raise UnusableSignalError(
                 "The start and the end of the signal do not look like the same person. Enrol again, with one "
@@ -80,11 +80,11 @@ class Enrolment:
         before_s, pending = self._pending.seconds, join([self._pending, chunk])
         while not self._enough():
             pending = from_first_contact(pending)
-            if pending.seconds < STRETCH_S:
+            if pending.seconds < WINDOW_S:
                 break
-            self._problem = self._collection.add(pending.cut(0, STRETCH_S))
+            self._problem = self._collection.add(pending.cut(0, WINDOW_S))
             self._last_clean_s = self._last_clean_s if self._problem else self._heard_s
-            pending = pending.cut(STRETCH_S, pending.seconds)
+            pending = pending.cut(WINDOW_S, pending.seconds)
         if len(chunk.samples) and np.isnan(chunk.samples).all():
             self._problem = Problem.NO_CONTACT
         elif before_s < _HINT_AFTER_S <= pending.seconds:
@@ -96,7 +96,7 @@ class Enrolment:
         hint = self._problem.value if self._problem else None
         return Progress(min(self._collection.clean_s, TARGET_S), TARGET_S, hint, done)
 
-    def finish(self) -> Sample:
+    def finish(self) -> BeatSet:
         if not self._enough() and self._pending.seconds >= _HINT_AFTER_S:
             self._collection.add(self._pending)
         return self._collection.sample(otherwise=self._problem or Problem.TOO_SHORT)
@@ -105,11 +105,11 @@ class Enrolment:
         return self._collection.clean_s >= TARGET_S - 0.25
 
 
-def sample_recordings(bundle: Bundle, recordings: Sequence[Recording]) -> Sample:
+def beat_set_of(bundle: Bundle, recordings: Sequence[Recording]) -> BeatSet:
     """Enrol from whole recordings of one visit."""
     collection = _Collection(bundle)
     for recording in recordings:
         check_rate(recording.rate_hz)
-        for stretch in stretches(recording):
+        for stretch in windows(recording):
             collection.add(stretch)
     return collection.sample()

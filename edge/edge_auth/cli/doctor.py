@@ -10,7 +10,7 @@ from pathlib import Path
 from edge_auth.cli import options, watching
 from edge_auth.doctor import diagnose
 from edge_auth.errors import UnusableSignalError
-from edge_auth_bridge.console import needs_library
+from edge_auth_bridge.errors import needs_library
 
 EXAMPLE = """
 edge-auth doctor --port /dev/ttyUSB0

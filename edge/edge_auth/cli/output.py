@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from edge_auth_bridge.console import printable
+from edge_auth.text import printable
 
 MAX_NAMES_SHOWN = 20
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from edge_auth.cli import output
+from edge_auth.cli.console import EXIT_INTERRUPTED
 from edge_auth.doctor.checkup import Checkup
 from edge_auth.doctor.jobs import Watcher
 from edge_auth.source import Source
-from edge_auth_bridge.console import EXIT_INTERRUPTED
 from edge_auth_bridge.errors import SensorError
 
 _FILE_TRACE_END_S = 8.0

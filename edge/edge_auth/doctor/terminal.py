@@ -11,7 +11,7 @@ from rich.text import Text
 from edge_auth.doctor.checkup import Checkup
 from edge_auth.doctor.jobs import Watcher
 from edge_auth.doctor.strip import Strip, filtered_strip
-from edge_auth_bridge.console import printable
+from edge_auth.text import printable
 
 _COLUMNS_PER_S = 18
 _LONGEST_S = 8.0

@@ -11,9 +11,9 @@ from edge_auth.access.badges import MAX_BADGE_LENGTH
 from edge_auth.access.clock import site_time
 from edge_auth.audit.entry import Event
 from edge_auth.audit.log import AuditLog
+from edge_auth.capture.pre_trigger import ClaimSignal, PreTriggerBuffer, has_heartbeat
 from edge_auth.door import wiegand
 from edge_auth.door.config.tables import DoorConfig
-from edge_auth.door.contact import ClaimSignal, RecentSignal, has_heartbeat
 from edge_auth.door.messages import CheckPin, Denied, DropClaim, Granted, OpenClaim, Touched
 from edge_auth.door.threads import Post, describe
 from edge_auth.errors import LockedOutError, UnusableSignalError
@@ -54,7 +54,7 @@ class Judge:
         self._open_store = open_store
         self._open_log = open_log
         self._post = post
-        self._recent = RecentSignal()
+        self._recent = PreTriggerBuffer()
         self._unchecked_s = 0.0
         self._case: _Case | None = None
 
@@ -89,7 +89,7 @@ class Judge:
     def _open(self, claim: OpenClaim) -> None:
         # Signal serves one claim at most, so nobody gets in on what is left of the last person's attempt.
         case = self._case = _Case(claim.claim, ClaimSignal(self._recent.current_touch()))
-        self._recent = RecentSignal()
+        self._recent = PreTriggerBuffer()
         # Opened afresh each time, so that a change from the command line applies at once.
         store = case.store = self._open_store()
         strict = self._config.door.strict

@@ -9,7 +9,7 @@ from edge_auth.audit.entry import Event
 from edge_auth.audit.log import AuditLog
 from edge_auth.door.messages import Note
 from edge_auth.door.threads import describe
-from edge_auth_bridge.console import printable
+from edge_auth.text import printable
 
 # Anyone outside, or a loose cable, can cause these at will. Unlimited, they would push all else out of the log.
 _CHEAP_EVENTS = (

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from edge_auth.errors import UsageError
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template
-from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import Bundle
+from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 
 _STRONG = 5  # a strong match is one that impostors reach this many times less often than an acceptance
 

@@ -6,7 +6,7 @@ import numpy as np
 from bitarray import bitarray
 from numpy.typing import NDArray
 
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import Template, expand_keys, keyed_features, packed
 from edge_auth.model.bundle import Bundle
 from edge_auth_bridge.recording import Floats
@@ -29,13 +29,13 @@ class Matcher:
         row_starts = width * np.arange(len(self.templates))[:, None]
         self._pairs = np.stack([template.pairs for template in self.templates], axis=1) + row_starts
 
-    def template_distances(self, probe: Sample) -> Floats:
+    def template_distances(self, probe: BeatSet) -> Floats:
         bits = self.bundle.quantiser.encode(keyed_features(self.bundle, probe, self._keys), self._pairs)
         length, differences = bits.shape[1], packed(bits) ^ self._bits
         differing = [differences.count(1, start, start + length) for start in range(0, bits.size, length)]
         return np.asarray(np.array(differing) / length)
 
-    def distances(self, probe: Sample) -> Floats:
+    def distances(self, probe: BeatSet) -> Floats:
         """One for each person."""
         return self.fuse(self.template_distances(probe))
 

@@ -10,11 +10,11 @@ import numpy as np
 from bitarray import bitarray
 
 from edge_auth.errors import BundleError
-from edge_auth.matching.polar import Bits, Features, Pairs
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.model.network import Int8s
+from edge_auth.model.polar import Bits, Features, Pairs
 
 KEY_BYTES = 32
 
@@ -43,7 +43,7 @@ class Template:
         return cls(bundle_id.hex(), key, pairs, bits, learned)
 
 
-def make_template(bundle: Bundle, sample: Sample, key: bytes | None = None) -> Template:
+def make_template(bundle: Bundle, sample: BeatSet, key: bytes | None = None) -> Template:
     """Under a fresh random key, unless an evaluation gives one."""
     key = key or os.urandom(KEY_BYTES)
     return from_features(bundle, keyed_features(bundle, sample, expand_keys(bundle, [key]))[0], key, sample.learned)
@@ -64,7 +64,7 @@ def expand_keys(bundle: Bundle, keys: Sequence[bytes]) -> Int8s:
     return bundle.network.quantise_keys(key_signs(keys, bundle.network.key_length))
 
 
-def keyed_features(bundle: Bundle, sample: Sample, keys: Int8s) -> Features:
+def keyed_features(bundle: Bundle, sample: BeatSet, keys: Int8s) -> Features:
     """The mean over the sample's rows, under each key."""
     if sample.front_end != bundle.front_end:
         raise BundleError(f"Model {bundle.id} needs other signal than was kept of this person. Enrol them again.")

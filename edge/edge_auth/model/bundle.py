@@ -10,10 +10,10 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from edge_auth.errors import BundleError
-from edge_auth.matching.polar import Projection, Quantiser
-from edge_auth.matching.thresholds import Thresholds
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.model.network import Network
+from edge_auth.model.polar import Projection, Quantiser
+from edge_auth.model.thresholds import Thresholds
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("shipped.bundle")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from edge_auth.errors import UsageError
 from edge_auth.store.clock import Moment
-from edge_auth_bridge.console import printable
+from edge_auth.text import printable
 
 MAX_NAME_LENGTH = 64
 MAX_SUPERVISED_VISITS = 5

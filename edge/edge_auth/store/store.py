@@ -30,7 +30,7 @@ from edge_auth.store.secret import read_secret
 
 # The modules that need NumPy are imported where they are used, so that `list` and `delete` start at once.
 if TYPE_CHECKING:
-    from edge_auth.matching.sample import Sample
+    from edge_auth.matching.beat_set import BeatSet
     from edge_auth.model.bundle import Bundle
 
 EnrolMode = Literal["new", "add", "replace"]
@@ -168,7 +168,7 @@ class Store:
         self._database.try_write()
 
     def enrol(
-        self, name: str, bundle: "Bundle", sample: "Sample", *, badge: str | None = None, mode: EnrolMode = "new"
+        self, name: str, bundle: "Bundle", sample: "BeatSet", *, badge: str | None = None, mode: EnrolMode = "new"
     ) -> Person:
         with self.changing_people():
             person = replace(self.check_enrolment(name, badge, mode), copied_from=None)
@@ -186,7 +186,7 @@ class Store:
             self.rows.put(person, {})
         return person
 
-    def learn(self, person: Person, bundle: "Bundle", sample: "Sample") -> bool:
+    def learn(self, person: Person, bundle: "Bundle", sample: "BeatSet") -> bool:
         """Add a visit from a strong match, at most once a day. Returns whether it was added."""
         with self.transaction():
             current, now = self.rows.person(person.name), self.clock()
@@ -241,7 +241,7 @@ class Store:
                 raise UsageError(f"Badge {badge} belongs to {holder}. Take it from them first, or use another.")
         return replace(person, access=replace(person.access, **fields), copied_from=None)
 
-    def _add_visit(self, person: Person, bundle: "Bundle", sample: "Sample", *, learned: bool) -> Person:
+    def _add_visit(self, person: Person, bundle: "Bundle", sample: "BeatSet", *, learned: bool) -> Person:
         from edge_auth.matching.template import make_template
 
         recovery, now_s = self.recovery_key, round(self.clock().unix_s)

@@ -8,8 +8,8 @@ from typing import Self
 
 from edge_auth.capture.attempt import Attempt, Verdict
 from edge_auth.errors import UsageError
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.gallery import Gallery
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import Template
 from edge_auth.store import lockout
 from edge_auth.store.errors import DamagedPersonError, StoreError
@@ -49,7 +49,8 @@ class Trial:
         models = {visit.model for person in people for visit in person.visits}
         self._bundles = {model: stored_model(store, model) for model in models}
         templates = {person.name: [Template.from_bytes(data) for data in people[person]] for person in people}
-        self._attempt = Attempt(Gallery(templates, self._bundles, strict=strict), self._charge)
+        self._attempt = Attempt(Gallery(templates, self._bundles, strict=strict))
+        self._charged = False
         self._outcome: Outcome | None = None
         self.damaged: tuple[str, ...] = ()
 
@@ -87,17 +88,23 @@ class Trial:
         return self._attempt.compared
 
     def feed(self, chunk: Recording) -> Outcome | None:
-        if self._outcome is None and (verdict := self._attempt.feed(chunk)):
-            self._outcome = self._settle(verdict)
+        if self._outcome is None:
+            verdict = self._attempt.feed(chunk)
+            self._charge()
+            self._outcome = self._settle(verdict) if verdict else None
         return self._outcome
 
     def finish(self) -> Outcome:
         if self._outcome is None:
-            self._outcome = self._settle(self._attempt.finish())
+            verdict = self._attempt.finish()
+            self._charge()
+            self._outcome = self._settle(verdict)
         return self._outcome
 
     def _charge(self) -> None:
-        self._store.lockouts.charge(self._counter)
+        if self._attempt.compared and not self._charged:
+            self._store.lockouts.charge(self._counter)
+            self._charged = True
 
     def _settle(self, verdict: Verdict) -> Outcome:
         with self._store.transaction():
@@ -117,7 +124,7 @@ class Trial:
             return None
         return person
 
-    def _add_visit(self, person: Person, sample: Sample) -> bool:
+    def _add_visit(self, person: Person, sample: BeatSet) -> bool:
         # A rotation during the attempt may have moved the person to a model that was not loaded.
         bundle = self._bundles.get(person.supervised[-1].model)
         if bundle and bundle.front_end == sample.front_end:

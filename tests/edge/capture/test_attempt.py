@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edge_auth.capture.attempt import Attempt
-from edge_auth.capture.enrolment import sample_recordings
-from edge_auth.capture.looks import LISTEN_S, PATIENCE_S, Looks
+from edge_auth.capture.decision_points import LISTEN_S, PATIENCE_S, DecisionPoints
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import make_template
@@ -19,7 +19,7 @@ OWNER, STRANGER = simulate(1, 20), simulate(2, 20)
 
 
 def gallery(*people, bundle=BUNDLE, learned=False):
-    samples = {str(n): replace(sample_recordings(bundle, [simulate(n, 30)]), learned=learned) for n in people}
+    samples = {str(n): replace(beat_set_of(bundle, [simulate(n, 30)]), learned=learned) for n in people}
     return Gallery({name: [make_template(bundle, sample)] for name, sample in samples.items()}, {bundle.id: bundle})
 
 
@@ -56,10 +56,10 @@ def test_waiting_for_the_fingers_does_not_use_up_the_attempt(before):
 
 @pytest.mark.parametrize("signal", [untouched(PATIENCE_S + 1), noise(PATIENCE_S + 1)])
 def test_no_usable_signal_ends_by_itself_and_is_no_failure(signal):
-    failures = []
+    attempt = Attempt(gallery(1))
     with pytest.raises(UnusableSignalError):
-        live(Attempt(gallery(1), lambda: failures.append(1)), signal)
-    assert not failures
+        live(attempt, signal)
+    assert not attempt.compared
 
 
 def test_the_hint_asks_for_contact_only_until_there_is_some():
@@ -70,22 +70,8 @@ def test_the_hint_asks_for_contact_only_until_there_is_some():
     assert attempt.hint is None
 
 
-def test_the_failure_is_recorded_once_before_the_comparison():
-    failures = []
-    live(Attempt(gallery(1), lambda: failures.append(1)), STRANGER)
-    assert failures == [1]
-
-    def disk_full():
-        raise OSError
-
-    attempt = Attempt(gallery(1), disk_full)
-    for step in (lambda: attempt.feed(OWNER.cut(0, 5)), attempt.finish):
-        with pytest.raises(OSError):
-            step()
-
-
 def test_lifting_the_fingers_after_a_look_ends_the_attempt_with_one_last_look():
-    looks = Looks()
+    looks = DecisionPoints()
     taken = [
         look for chunk in live_chunks(join([STRANGER.cut(0, 4), untouched(2), OWNER])) for look in looks.feed(chunk)
     ]

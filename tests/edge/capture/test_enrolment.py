@@ -1,6 +1,6 @@
 import pytest
 
-from edge_auth.capture.enrolment import LIMIT_S, PATIENCE_S, TARGET_S, Enrolment, sample_recordings
+from edge_auth.capture.enrolment import LIMIT_S, PATIENCE_S, TARGET_S, Enrolment, beat_set_of
 from edge_auth.errors import UnusableSignalError
 from edge_auth.model.bundle import default_bundle
 from edge_auth.signal.quality import Problem
@@ -44,20 +44,20 @@ def test_a_trickle_of_signal_cannot_keep_it_waiting():
 
 
 def test_ten_seconds_of_a_file_are_enough_and_nine_are_not():
-    assert len(sample_recordings(BUNDLE, [simulate(1, 10)]).rows) == 2
+    assert len(beat_set_of(BUNDLE, [simulate(1, 10)]).rows) == 2
     with pytest.raises(UnusableSignalError, match="too short"):
-        sample_recordings(BUNDLE, [simulate(1, 9)])
+        beat_set_of(BUNDLE, [simulate(1, 9)])
 
 
 def test_a_long_file_is_kept_small():
-    assert len(sample_recordings(BUNDLE, [simulate(1, 600)]).to_bytes()) < 5000
+    assert len(beat_set_of(BUNDLE, [simulate(1, 600)]).to_bytes()) < 5000
 
 
 @pytest.mark.parametrize("first_s", [10, 15, 20])
 def test_two_people_in_one_capture_are_refused(first_s):
     with pytest.raises(UnusableSignalError, match="same person"):
-        sample_recordings(BUNDLE, [join([simulate(1, first_s), simulate(2, 30 - first_s)])])
+        beat_set_of(BUNDLE, [join([simulate(1, first_s), simulate(2, 30 - first_s)])])
 
 
 def test_one_stretch_unlike_all_the_others_is_left_out():
-    assert len(sample_recordings(BUNDLE, [simulate(1, 15), simulate(2, 5), simulate(1, 10)]).rows) == 5
+    assert len(beat_set_of(BUNDLE, [simulate(1, 15), simulate(2, 5), simulate(1, 10)]).rows) == 5

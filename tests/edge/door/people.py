@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import default_bundle
@@ -29,7 +29,7 @@ def stranger():
 
 @cache
 def sample_of(recording):
-    return sample_recordings(default_bundle(), [recording])
+    return beat_set_of(default_bundle(), [recording])
 
 
 def store_with_alice(folder):

@@ -12,7 +12,7 @@ from math import ceil
 import pytest
 
 from edge_auth.capture.attempt import Attempt
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.door.sensor_feed import READ_S
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
@@ -37,7 +37,7 @@ def enrol_all(folder, enrolments):
     with Store.create(folder, None) as store:
         for name, recordings in enrolments.items():
             try:
-                person = store.enrol(name, bundle, sample_recordings(bundle, recordings), badge=name)
+                person = store.enrol(name, bundle, beat_set_of(bundle, recordings), badge=name)
             except UnusableSignalError:
                 continue
             templates = [Template.from_bytes(data) for data in store.templates(person)]
@@ -46,7 +46,7 @@ def enrol_all(folder, enrolments):
 
 
 def decide_directly(gallery, probe):
-    attempt = Attempt(gallery, lambda: None)
+    attempt = Attempt(gallery)
     try:
         verdicts = (attempt.feed(probe.cut(step * READ_S, READ_S)) for step in range(ceil(probe.seconds / READ_S)))
         return (next(filter(None, verdicts), None) or attempt.finish()).accepted

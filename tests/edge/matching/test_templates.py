@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.errors import BundleError, UsageError
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import Template, make_template
 from edge_auth.model.bundle import default_bundle
 from edge_auth_bridge.simulator.person import simulate
 
 BUNDLE = default_bundle()
-SAMPLE = sample_recordings(BUNDLE, [simulate(1, 15)])
-PROBE = sample_recordings(BUNDLE, [simulate(1, 10, visit=1)])
+SAMPLE = beat_set_of(BUNDLE, [simulate(1, 15)])
+PROBE = beat_set_of(BUNDLE, [simulate(1, 10, visit=1)])
 
 
 def test_each_template_has_a_fresh_key_and_unrelated_bits():
@@ -24,7 +24,7 @@ def test_each_template_has_a_fresh_key_and_unrelated_bits():
 
 
 def test_samples_and_templates_survive_storage():
-    stored = Sample.from_bytes(replace(SAMPLE, learned=True).to_bytes())
+    stored = BeatSet.from_bytes(replace(SAMPLE, learned=True).to_bytes())
     np.testing.assert_allclose(stored.rows, SAMPLE.rows, atol=1e-3)
     template = make_template(BUNDLE, stored)
     again = Template.from_bytes(template.to_bytes())
@@ -46,7 +46,7 @@ def test_keys_in_a_batch_give_what_they_give_alone(count):
 
 
 def test_a_learned_template_can_only_help():
-    stranger = replace(sample_recordings(BUNDLE, [simulate(2, 10)]), learned=True)
+    stranger = replace(beat_set_of(BUNDLE, [simulate(2, 10)]), learned=True)
     own, poor, good = (make_template(BUNDLE, sample) for sample in (SAMPLE, stranger, replace(PROBE, learned=True)))
     alone, with_poor, only_poor, rescued = Matcher(BUNDLE, [[own], [own, poor], [poor], [poor, good]]).distances(PROBE)
     assert with_poor == alone

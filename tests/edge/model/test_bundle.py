@@ -10,8 +10,8 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from edge_auth.errors import BundleError
-from edge_auth.matching.polar import Projection, Quantiser
 from edge_auth.model.bundle import SHIPPED, Bundle, default_bundle
+from edge_auth.model.polar import Projection, Quantiser
 
 
 def test_the_shipped_model_is_small_and_int8_throughout():

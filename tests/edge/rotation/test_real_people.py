@@ -8,8 +8,8 @@ import numpy as np
 
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template, make_template
-from edge_auth.matching.thresholds import DEFAULT_FMR
 from edge_auth.model.bundle import default_bundle
+from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth.rotation.applying import apply
 from edge_auth.store.store import Store
 from edge_auth_train.evaluation import metrics, scoring

@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import default_bundle
@@ -36,7 +36,7 @@ def probe(person):
 
 @cache
 def sample(person):
-    return sample_recordings(default_bundle(), [recording(person)])
+    return beat_set_of(default_bundle(), [recording(person)])
 
 
 @cache

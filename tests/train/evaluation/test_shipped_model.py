@@ -10,8 +10,8 @@ import pytest
 
 from edge_auth.capture.attempt import Attempt
 from edge_auth.matching.gallery import Gallery
-from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import default_bundle
+from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth_bridge.files import read_recording
 from edge_auth_train.cli import main
 from edge_auth_train.evaluation import metrics, scoring

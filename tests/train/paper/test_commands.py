@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from edge_auth.cli.main import main as device
-from edge_auth.matching.polar import Quantiser
 from edge_auth.model.bundle import Bundle
+from edge_auth.model.polar import Quantiser
 from edge_auth_train.cli import main
 from edge_auth_train.run import Trained
 from tests.train.protection.small import write_people

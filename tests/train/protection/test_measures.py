@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.polar import CODES, Quantiser
 from edge_auth.matching.template import expand_keys, keyed_features, make_template
 from edge_auth.model.bundle import default_bundle
+from edge_auth.model.polar import CODES, Quantiser
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_train.evaluation.scoring import looks_at
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from edge_auth.cli import output
+from edge_auth.cli.parsing import Parser
 from edge_auth.model.bundle import default_bundle
-from edge_auth_bridge.arguments import Parser
 from edge_auth_bridge.errors import MissingExtraError
 from edge_auth_tools.benchmark.errors import CommandFailedError, NoDataError
 from edge_auth_tools.benchmark.findings import HEADINGS, Finding

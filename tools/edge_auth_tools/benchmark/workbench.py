@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.keypairs import KeyKind, PrivateKey
 from edge_auth.store.location import SECRET_VARIABLE
@@ -65,7 +65,7 @@ class Workbench:
         folder = self.home / f"{people}-people"
         if not folder.exists():
             bundle, recovery = default_bundle(), PrivateKey(KeyKind.RECOVERY.read(self.recovery_key()))
-            sample = sample_recordings(bundle, [signal(ENROLMENT_S)])
+            sample = beat_set_of(bundle, [signal(ENROLMENT_S)])
             with Store.create(folder, recovery.public) as store, store.transaction():
                 for number in range(people):
                     store.enrol(f"person {number}", bundle, sample)

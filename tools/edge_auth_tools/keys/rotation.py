@@ -8,7 +8,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 
 from edge_auth.errors import UsageError
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth.rotation import envelope
@@ -106,7 +106,7 @@ class _Binder:
             clear = self.recovery_key.unseal(entry.data[visit.id].sealed_sample, context)
         except InvalidTag:
             return None
-        sample = Sample.from_bytes(clear)
+        sample = BeatSet.from_bytes(clear)
         if sample.front_end != bundle.front_end:
             return None
         # Sealed afresh, so that two doors hold no bytes in common and a device holds none from before.

@@ -7,11 +7,11 @@ import argparse
 from pathlib import Path
 
 from edge_auth.cli import output
+from edge_auth.cli.parsing import whole
 from edge_auth.errors import UsageError
-from edge_auth.matching.polar import CODES, MOST_BITS, PAIRINGS
-from edge_auth.matching.thresholds import DEFAULT_FMR
-from edge_auth_bridge.arguments import whole
-from edge_auth_bridge.console import needs_extra
+from edge_auth.model.polar import CODES, MOST_BITS, PAIRINGS
+from edge_auth.model.thresholds import DEFAULT_FMR
+from edge_auth_bridge.errors import needs_extra
 from edge_auth_train import quiet
 from edge_auth_train.commands import options
 from edge_auth_train.evaluation.protocol import read_protocol

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_auth.cli import output
+from edge_auth.cli.parsing import whole
 from edge_auth.errors import UsageError
-from edge_auth_bridge.arguments import whole
 from edge_auth_train import quiet
 from edge_auth_train.commands import options
 from edge_auth_train.data import manifest

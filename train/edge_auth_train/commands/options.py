@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from edge_auth.cli.parsing import whole
 from edge_auth.model.bundle import Bundle, default_bundle
-from edge_auth_bridge.arguments import whole
 from edge_auth_bridge.errors import FileError
 from edge_auth_train.paper.recipe import PaperRecipe
 from edge_auth_train.run import Trained

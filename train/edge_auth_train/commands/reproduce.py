@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 from edge_auth.cli import output
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 from edge_auth_train import quiet
 from edge_auth_train.commands import options
 from edge_auth_train.data import manifest

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_auth.cli import output
 from edge_auth.cli.options import add_strict
-from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
+from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth_train.commands import options
 from edge_auth_train.evaluation.protocol import read_protocol
 from edge_auth_train.evaluation.scoring import score, write_scores

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edge_auth.capture.looks import LISTEN_S
-from edge_auth.capture.stretches import STRETCH_S, row_or_problem, stretches
+from edge_auth.capture.decision_points import LISTEN_S
+from edge_auth.capture.windows import WINDOW_S, row_or_problem, windows
 from edge_auth.errors import UsageError
 from edge_auth.model.front_ends import MEAN_BEAT, rate_corrected, standardised
 from edge_auth.signal.quality import Problem
@@ -69,9 +69,9 @@ def _visit_beats(entries: Sequence[Entry], overlap: bool) -> Floats:
 
 def _parts(recording: Recording, overlap: bool) -> Iterator[Recording]:
     """Parts of one visit must not overlap when they are paired with each other, or their noise gives them away."""
-    yield from stretches(recording)
+    yield from windows(recording)
     if overlap:
         yield recording.cut(0, LISTEN_S)
-        for start_s in np.arange(0, recording.seconds - 7.5, STRETCH_S).tolist():
-            yield recording.cut(start_s + 2.5, STRETCH_S)
+        for start_s in np.arange(0, recording.seconds - 7.5, WINDOW_S).tolist():
+            yield recording.cut(start_s + 2.5, WINDOW_S)
             yield recording.cut(start_s, 3)

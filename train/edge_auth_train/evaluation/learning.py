@@ -4,11 +4,11 @@ import numpy as np
 
 from edge_auth.capture.attempt import Attempt
 from edge_auth.errors import UsageError
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.gallery import Gallery
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import Template, make_template
-from edge_auth.matching.thresholds import DEFAULT_FMR
 from edge_auth.model.bundle import Bundle
+from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth_bridge.recording import Recording
 from edge_auth_train.evaluation import scoring
 from edge_auth_train.evaluation.protocol import Protocol
@@ -55,7 +55,7 @@ def measure_learning(bundle: Bundle, earlier: Protocol, later: Protocol) -> dict
     }
 
 
-def _visit(bundle: Bundle, templates: list[Template], probe: Recording) -> Sample | None:
+def _visit(bundle: Bundle, templates: list[Template], probe: Recording) -> BeatSet | None:
     attempt = Attempt(Gallery({"claimed": templates}, {bundle.id: bundle}))
     verdicts = (attempt.feed(chunk) for chunk in scoring.live_chunks(probe))
     return (next(filter(None, verdicts), None) or attempt.finish()).visit

@@ -9,15 +9,15 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_auth.capture.enrolment import sample_recordings
-from edge_auth.capture.looks import Look, Looks
+from edge_auth.capture.decision_points import DecisionPoint, DecisionPoints
+from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.errors import UnusableSignalError
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import KEY_BYTES, Template, make_template
-from edge_auth.matching.thresholds import DEFAULT_FMR, Thresholds
 from edge_auth.model.bundle import Bundle
-from edge_auth_bridge.console import not_a_formula
+from edge_auth.model.thresholds import DEFAULT_FMR, Thresholds
+from edge_auth.text import not_a_formula
 from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_train.evaluation.metrics import eer
 from edge_auth_train.evaluation.protocol import Protocol
@@ -29,7 +29,7 @@ _LIVE_CHUNK_S = 0.1
 class Compared:
     """One look at a probe."""
 
-    look: Look
+    look: DecisionPoint
     distances: Floats  # to each subject; infinite where enrolment failed
 
 
@@ -49,18 +49,18 @@ class Scores:
         return {name: 100 * float(rate) for name, rate in rates.items()}
 
 
-def enrol(bundle: Bundle, protocol: Protocol) -> dict[str, list[Sample]]:
+def enrol(bundle: Bundle, protocol: Protocol) -> dict[str, list[BeatSet]]:
     """One sample for each visit that the device would accept."""
-    samples: dict[str, list[Sample]] = {}
+    samples: dict[str, list[BeatSet]] = {}
     for subject, visits in protocol.visits.items():
         samples[subject] = []
         for cuts in visits:
             with suppress(UnusableSignalError):
-                samples[subject].append(sample_recordings(bundle, [cut.read() for cut in cuts]))
+                samples[subject].append(beat_set_of(bundle, [cut.read() for cut in cuts]))
     return samples
 
 
-def bind(bundle: Bundle, samples: Mapping[str, Sequence[Sample]], seed: int = 0) -> list[list[Template]]:
+def bind(bundle: Bundle, samples: Mapping[str, Sequence[BeatSet]], seed: int = 0) -> list[list[Template]]:
     """Each template has its own key, as on the device; here the keys are seeded, so that a figure repeats."""
     rng = np.random.default_rng(seed)
     return [[make_template(bundle, sample, rng.bytes(KEY_BYTES)) for sample in own] for own in samples.values()]
@@ -71,15 +71,15 @@ def live_chunks(probe: Recording) -> Iterator[Recording]:
     return (Recording(probe.samples[at : at + step], probe.rate_hz) for at in range(0, len(probe.samples), step))
 
 
-def looks_at(probe: Recording, *, live: bool = False) -> list[Look]:
+def looks_at(probe: Recording, *, live: bool = False) -> list[DecisionPoint]:
     """As `verify` takes them from a file or, when live, from a sensor."""
-    looks = Looks()
+    looks = DecisionPoints()
     chunks = live_chunks(probe) if live else [probe]
     return [look for chunk in chunks for look in looks.feed(chunk)] + list(looks.finish())
 
 
 def compare(
-    bundle: Bundle, people: Sequence[Sequence[Template]], probes: Iterable[list[Look]]
+    bundle: Bundle, people: Sequence[Sequence[Template]], probes: Iterable[list[DecisionPoint]]
 ) -> Iterator[list[Compared]]:
     enrolled = np.array([bool(templates) for templates in people])
     matcher = Matcher(bundle, [templates for templates in people if templates]) if enrolled.any() else None

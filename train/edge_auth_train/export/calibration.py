@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from edge_auth.capture.one_person import disagreement
 from edge_auth.errors import UsageError
-from edge_auth.matching.thresholds import Thresholds
 from edge_auth.model.bundle import Bundle
+from edge_auth.model.thresholds import Thresholds
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.evaluation import scoring
 from edge_auth_train.evaluation.protocol import Protocol

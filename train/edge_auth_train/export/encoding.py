@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_auth.matching.polar import Quantiser
+from edge_auth.model.polar import Quantiser
 
 PROJECTIONS = ("none", "pca", "lda")
 BITS_AFTER_PROJECTION = 3  # a few dozen features at one bit a pair are too coarse to set a threshold on

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from edge_auth.capture.stretches import row_or_problem, stretches
+from edge_auth.capture.windows import row_or_problem, windows
 from edge_auth.errors import UsageError
-from edge_auth.matching.polar import Features, Projection
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.model.network import Network
+from edge_auth.model.polar import Features, Projection
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.recording import Floats
@@ -46,7 +46,7 @@ def rows_by_person(entries: Sequence[Entry], front_end: str) -> list[Floats]:
     people = []
     for own in sorted(by_subject.values(), key=len, reverse=True)[:_MOST_PEOPLE]:
         recordings = (read_recording(entry.path, rate_hz=entry.rate_hz).cut(0, _LONGEST_S) for entry in own)
-        found = (row_or_problem(front_end, stretch) for recording in recordings for stretch in stretches(recording))
+        found = (row_or_problem(front_end, stretch) for recording in recordings for stretch in windows(recording))
         if len(rows := [row for row in found if not isinstance(row, Problem)]) > 1:
             people.append(np.array(rows))
     if len(people) < 2:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edge_auth.capture.stretches import STRETCH_S, row_or_problem
+from edge_auth.capture.windows import WINDOW_S, row_or_problem
 from edge_auth.errors import UsageError
 from edge_auth.model.front_ends import RAW_WINDOW
 from edge_auth.signal.quality import Problem
@@ -48,14 +48,14 @@ def collect_windows(entries: Sequence[Entry]) -> Windows:
     people = []
     for own in tqdm(by_subject.values(), "Cutting windows", unit=" people", mininterval=2):
         timed = list(_timed_windows(own))
-        anchors = [window for start_s, window in timed if start_s + STRETCH_S <= ANCHOR_S]
+        anchors = [window for start_s, window in timed if start_s + WINDOW_S <= ANCHOR_S]
         others = [window for start_s, window in timed if start_s >= ANCHOR_S - 0.1]
         if anchors and others:
             people.append((np.array(anchors, np.float32), np.array(others, np.float32)))
     if len(people) < 2:
         raise UsageError(
             f"The paper's recipe takes anchors from each person's first {ANCHOR_S} s and positives from the rest, so "
-            f"it needs at least two people with {ANCHOR_S + STRETCH_S:g} s of clean ECG each. Add recordings."
+            f"it needs at least two people with {ANCHOR_S + WINDOW_S:g} s of clean ECG each. Add recordings."
         )
     signals = np.concatenate([part for person in people for part in person])[..., None]
     return Windows(signals, *np.array([[len(anchors), len(others)] for anchors, others in people]).T)
@@ -77,8 +77,8 @@ def _timed_windows(entries: Sequence[Entry]) -> Iterator[tuple[float, Floats]]:
     before_s = 0.0
     for entry in entries:
         recording = read_recording(entry.path, rate_hz=entry.rate_hz).cut(0, _LONGEST_S)
-        for start_s in np.arange(0, recording.seconds - STRETCH_S + 0.03, _HOP_S).tolist():
-            row = row_or_problem(RAW_WINDOW, recording.cut(start_s, STRETCH_S))
+        for start_s in np.arange(0, recording.seconds - WINDOW_S + 0.03, _HOP_S).tolist():
+            row = row_or_problem(RAW_WINDOW, recording.cut(start_s, WINDOW_S))
             if not isinstance(row, Problem):
                 yield before_s + start_s, row
         before_s += recording.seconds

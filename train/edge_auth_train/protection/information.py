@@ -5,8 +5,8 @@ from numpy.random import Generator
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import digamma
 
-from edge_auth.matching.polar import Features
 from edge_auth.model.front_ends import FRONT_ENDS
+from edge_auth.model.polar import Features
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.protection.study import Study
 

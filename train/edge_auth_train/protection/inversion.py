@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.kernel_ridge import KernelRidge
 
-from edge_auth.matching.polar import Features
+from edge_auth.model.polar import Features
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.protection.playback import Pool, present

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import Ridge
 
-from edge_auth.matching.polar import Features, Quantiser
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
+from edge_auth.model.polar import Features, Quantiser
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.protection.rates import Comparisons
@@ -34,17 +34,17 @@ class _Seen:
         return self.guesses.reshape(len(self.guesses), -1)
 
 
-Bind = Callable[[list[Sample], int], Features]  # samples and a number of draws, to (sample, draw, feature)
+Bind = Callable[[list[BeatSet], int], Features]  # samples and a number of draws, to (sample, draw, feature)
 
 
 def attack(study: Study, rng: Generator) -> dict[str, Comparisons]:
     """Rotation binds one enrolment again; enrolling elsewhere binds a later visit. The control reuses a key."""
     one_key = study.draw_keys(rng, 1)
 
-    def fresh(samples: list[Sample], draws: int) -> Features:
+    def fresh(samples: list[BeatSet], draws: int) -> Features:
         return study.fresh_features(rng, samples, draws)
 
-    def reused(samples: list[Sample], draws: int) -> Features:
+    def reused(samples: list[BeatSet], draws: int) -> Features:
         return study.features(samples, one_key)
 
     return {

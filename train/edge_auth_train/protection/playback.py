@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import KEY_BYTES, make_template
-from edge_auth.matching.thresholds import DEFAULT_FMR
 from edge_auth.model.front_ends import BEAT_TIMES
+from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth.signal.filters import RATE_HZ
 from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_train.data.beats import Integers
@@ -27,7 +27,7 @@ class Pool:
     """What an attacker can make from other people's ECG: beats, and what the device sees when each is played."""
 
     beats: Floats
-    samples: list[Sample]
+    samples: list[BeatSet]
 
 
 def play(beat: Floats) -> Recording:

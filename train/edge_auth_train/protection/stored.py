@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_auth.matching.polar import Bits, Features, Pairs, Quantiser
+from edge_auth.model.polar import Bits, Features, Pairs, Quantiser
 from edge_auth_bridge.recording import Floats
 
 _SIMULATED_TEMPLATES = 2000

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from edge_auth.capture.stretches import row_or_problem, stretches
+from edge_auth.capture.windows import row_or_problem, windows
 from edge_auth.errors import UsageError
-from edge_auth.matching.polar import Features
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import KEY_BYTES, expand_keys, keyed_features
-from edge_auth.matching.thresholds import DEFAULT_FMR
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import MEAN_BEAT, rate_corrected, standardised
 from edge_auth.model.network import Int8s
+from edge_auth.model.polar import Features
+from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
@@ -32,9 +32,9 @@ class Study:
     """Each person's first enrolled visit, and their probes."""
 
     bundle: Bundle
-    enrolled: list[Sample]
+    enrolled: list[BeatSet]
     beats: list[Floats]  # for each person, the mean beat of every stretch of that visit
-    probes: list[Sample]
+    probes: list[BeatSet]
     owners: Integers  # of the probes
     refused_owners: Integers  # of the probes that the device refused
     unenrolled_owners: (
@@ -59,11 +59,11 @@ class Study:
     def draw_keys(self, rng: Generator, count: int) -> Int8s:
         return expand_keys(self.bundle, [rng.bytes(KEY_BYTES) for _ in range(count)])
 
-    def features(self, samples: list[Sample], keys: Int8s) -> Features:
+    def features(self, samples: list[BeatSet], keys: Int8s) -> Features:
         """(sample, key, feature): all under the same keys."""
         return np.array([keyed_features(self.bundle, sample, keys) for sample in samples])
 
-    def fresh_features(self, rng: Generator, samples: list[Sample], draws: int) -> Features:
+    def fresh_features(self, rng: Generator, samples: list[BeatSet], draws: int) -> Features:
         """(sample, draw, feature): no key is used twice."""
         return np.array([keyed_features(self.bundle, sample, self.draw_keys(rng, draws)) for sample in samples])
 
@@ -100,5 +100,5 @@ def prepare(bundle: Bundle, protocol: Protocol) -> Study:
 
 
 def _beats(cuts: list[Cut]) -> Floats:
-    rows = (row_or_problem(MEAN_BEAT, stretch) for cut in cuts for stretch in stretches(cut.read()))
+    rows = (row_or_problem(MEAN_BEAT, stretch) for cut in cuts for stretch in windows(cut.read()))
     return standardised(np.array([rate_corrected(row) for row in rows if not isinstance(row, Problem)]))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from edge_auth.matching.polar import Features
 from edge_auth.model.front_ends import FRONT_ENDS
+from edge_auth.model.polar import Features
 from edge_auth_train.evaluation.metrics import det_curve
 from edge_auth_train.protection.distances import unprojected
 from edge_auth_train.protection.linkability import Linkability

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_auth_bridge.console import printable
+from edge_auth.text import printable
 from edge_auth_bridge.recording import Floats
 
 # Okabe and Ito's colours, which people with a colour vision deficiency can tell apart.

@@ -8,12 +8,12 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from edge_auth.errors import UsageError
-from edge_auth.matching.polar import Features
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import KEY_BYTES, expand_keys, key_signs
-from edge_auth.matching.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import FRONT_ENDS
+from edge_auth.model.polar import Features
+from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.evaluation import metrics, scoring
 from edge_auth_train.evaluation.protocol import Protocol
@@ -144,7 +144,7 @@ def _float_cosines(study: Study, trained: Trained) -> Floats:
     signs = np.where(key_signs(key, bundle.network.key_length), 1, -1).astype(np.float32)
     network_input = FRONT_ENDS[bundle.front_end].network_input
 
-    def features(samples: list[Sample]) -> Features:
+    def features(samples: list[BeatSet]) -> Features:
         inputs = np.array([network_input(row) for sample in samples for row in sample.rows], np.float32)
         rows = np.asarray(trained.network([inputs, signs.repeat(len(inputs), axis=0)], training=False))
         return unit(np.add.reduceat(rows, np.cumsum([0] + [len(sample.rows) for sample in samples[:-1]])))

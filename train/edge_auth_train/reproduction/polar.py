@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_auth.matching.polar import Features, Quantiser
-from edge_auth.matching.sample import Sample
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.model.front_ends import MEAN_BEAT, rate_corrected, standardised
+from edge_auth.model.polar import Features, Quantiser
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.data.manifest import Entry
@@ -63,7 +63,7 @@ def lda_features(study: Study, training: Sequence[Entry]) -> FeatureSet:
     def beats(rows: Floats) -> Floats:
         return standardised(np.array([rate_corrected(row) for row in rows]))
 
-    def features(samples: list[Sample]) -> Features:
+    def features(samples: list[BeatSet]) -> Features:
         return projection(np.array([beats(sample.rows).mean(axis=0) for sample in samples]))
 
     people = rows_by_person(training, MEAN_BEAT)

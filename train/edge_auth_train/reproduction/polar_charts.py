@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge_auth.matching.polar import Quantiser, magnitude_boundaries
+from edge_auth.model.polar import Quantiser, magnitude_boundaries
 from edge_auth_train.report.drawing import COLOURS, image, panels
 from edge_auth_train.reproduction.polar import BY_BITS, QUANTISERS, TABULATED_SIZE, FeatureSet, scatters_by_radius
 

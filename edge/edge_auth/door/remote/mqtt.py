@@ -8,7 +8,7 @@ from edge_auth.door.messages import Note, Part, RemoteCommand, Status
 from edge_auth.door.remote import home_assistant
 from edge_auth.door.remote.home_assistant import topic
 from edge_auth.door.threads import Adapter, Post
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 
 with needs_extra("door"):
     from paho.mqtt.client import Client, MQTTMessage

@@ -12,7 +12,7 @@ from edge_auth.door.config.tables import OsdpTable
 from edge_auth.door.hardware.serial_port import open_port
 from edge_auth.door.messages import Health, Part
 from edge_auth.door.threads import Adapter, Post
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 
 with needs_extra("door"):
     import osdp

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from edge_auth_bridge.console import needs_library
-from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.errors import FileError, needs_library
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.channels import choose_channel
 from edge_auth_bridge.files.contents import Contents, Options

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 from edge_auth_tools.benchmark.findings import Finding, growth
 from edge_auth_tools.benchmark.timing import Command, command_costs, program
 from edge_auth_tools.benchmark.workbench import Workbench

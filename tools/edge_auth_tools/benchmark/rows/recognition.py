@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 
 from edge_auth.capture.attempt import Attempt
-from edge_auth.capture.enrolment import sample_recordings
+from edge_auth.capture.enrolment import beat_set_of
+from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.sample import Sample
 from edge_auth.matching.template import expand_keys, make_template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.model.front_ends import FRONT_ENDS
-from edge_auth_bridge.console import needs_extra
+from edge_auth_bridge.errors import needs_extra
 from edge_auth_tools.benchmark import specimens
 from edge_auth_tools.benchmark.findings import Finding
 from edge_auth_tools.benchmark.timing import call_times_ms, command_costs
@@ -72,7 +72,7 @@ def identify(bench: Workbench) -> Iterator[Finding]:
     bundle, sample = default_bundle(), _enrolment()
     templates = [make_template(bundle, sample) for _ in range(_PEOPLE)]
     matcher = Matcher(bundle, [[template] for template in templates])
-    probe = Sample(sample.front_end, sample.rows[:1])
+    probe = BeatSet(sample.front_end, sample.rows[:1])
     beat = FRONT_ENDS[bundle.front_end].network_input(probe.rows[0])
     keys = [expand_keys(bundle, [template.key]) for template in templates]
     ours_ms, peer_ms = call_times_ms(
@@ -81,5 +81,5 @@ def identify(bench: Workbench) -> Iterator[Finding]:
     yield Finding(f"identify scoring, {_PEOPLE:,} people", ours_ms, "ms", "a network call each", peer_ms, at_most=1 / 5)
 
 
-def _enrolment() -> Sample:
-    return sample_recordings(default_bundle(), [signal(ENROLMENT_S)])
+def _enrolment() -> BeatSet:
+    return beat_set_of(default_bundle(), [signal(ENROLMENT_S)])

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from edge_auth.matching import polar
-from edge_auth.matching.polar import CODES, PAIRINGS, Projection, Quantiser
+from edge_auth.model import polar
+from edge_auth.model.polar import CODES, PAIRINGS, Projection, Quantiser
 
 MEAN = np.array([0.5, -3.0, 0.1, 2.0, -1.0, -0.2])
 FEATURES = arrays(float, st.integers(2, 41), elements=st.floats(0.01, 5) | st.floats(-5, -0.01))

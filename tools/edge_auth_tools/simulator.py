@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from edge_auth_bridge import console
-from edge_auth_bridge.arguments import Parser, whole
+from edge_auth.cli.parsing import Parser, whole
+from edge_auth.text import printable
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.protocols.table import PROTOCOLS
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Recording
@@ -89,7 +89,7 @@ def _serve(args: argparse.Namespace) -> int:
         _linked(args.link, sensor.port) as port,
     ):
         facts = {"port": port, "sensor": args.sensor, "rate_hz": sensor.rate_hz}
-        print(json.dumps(facts) if args.json else console.printable(port), flush=True)
+        print(json.dumps(facts) if args.json else printable(port), flush=True)
         if sys.stderr.isatty():
             print(f"Serving as {args.sensor} at {sensor.rate_hz:g} Hz. Ctrl-C unplugs it.", file=sys.stderr)
         time.sleep(min(_YEAR_S if args.seconds is None else args.seconds, _YEAR_S))

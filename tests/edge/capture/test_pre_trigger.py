@@ -1,4 +1,4 @@
-from edge_auth.door.contact import CONFIRM_S, LOOK_BACK_S, is_one_touch
+from edge_auth.capture.pre_trigger import CONFIRM_S, LOOK_BACK_S, is_one_touch
 from edge_auth_train.evaluation.protocol import read_protocol
 
 BADGE_AT_S = 5

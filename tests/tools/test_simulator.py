@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from edge_auth_bridge.port import open_sensor
-from edge_auth_bridge.simulator.cli import main
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
+from edge_auth_tools.simulator import main
 from tests.bridge.port.wire import likeness, listen
 
-COMMAND = [sys.executable, "-c", "from edge_auth_bridge.simulator.cli import main; raise SystemExit(main())"]
+COMMAND = [sys.executable, "-c", "from edge_auth_tools.simulator import main; raise SystemExit(main())"]
 
 
 def first_beat(person, visit):

@@ -9,7 +9,7 @@ from edge_auth.signal.analysis import analyse
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats, Recording
 
-STRETCH_S = 5.0
+WINDOW_S = 5.0
 
 
 def from_first_contact(recording: Recording) -> Recording:
@@ -17,9 +17,9 @@ def from_first_contact(recording: Recording) -> Recording:
     return Recording(recording.samples[touching.argmax() if touching.any() else len(touching) :], recording.rate_hz)
 
 
-def stretches(recording: Recording) -> Iterator[Recording]:
+def windows(recording: Recording) -> Iterator[Recording]:
     """Equal parts that cover all of it. A recording a few samples short of a multiple still gives that many."""
-    count = max(1, int(recording.seconds / STRETCH_S + 0.02))
+    count = max(1, int(recording.seconds / WINDOW_S + 0.02))
     seconds = recording.seconds / count
     return (recording.cut(index * seconds, seconds) for index in range(count))
 

@@ -17,7 +17,7 @@ _MISSED_BEAT = 1.5  # times the usual interval
 _MAX_DEPARTURE = 0.35  # of any one beat from the typical beat, as a share of that beat's size
 
 
-class RecentSignal:
+class PreTriggerBuffer:
     """The last LOOK_BACK_S of the stream."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ _HEADER = struct.Struct("<16sH?")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sample:
+class BeatSet:
     """Health data: store it only sealed."""
 
     front_end: str
@@ -22,7 +22,7 @@ class Sample:
         return _HEADER.pack(self.front_end.encode(), len(self.rows), self.learned) + self.rows.astype("<f2").tobytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Sample":
+    def from_bytes(cls, data: bytes) -> "BeatSet":
         front_end, count, learned = _HEADER.unpack_from(data)
         rows = np.frombuffer(data, "<f2", offset=_HEADER.size).reshape(count, -1).astype(np.float64)
         return cls(front_end.rstrip(b"\0").decode(), rows, learned)

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from edge_auth_bridge import console
-from edge_auth_bridge.errors import MissingExtraError, SensorError
+from edge_auth.cli import console
+from edge_auth.text import printable
+from edge_auth_bridge.errors import MissingExtraError, SensorError, needs_extra
 
 
 def raising(error):
@@ -33,16 +34,16 @@ def test_a_failure_under_json_is_one_object(capsys):
 def test_a_closed_pipe_ends_quietly():
     reading, writing = os.pipe()
     os.close(reading)
-    program = "from edge_auth_bridge import console; raise SystemExit(console.run(lambda: print('x') or 0))"
+    program = "from edge_auth.cli import console; raise SystemExit(console.run(lambda: print('x') or 0))"
     result = subprocess.run([sys.executable, "-c", program], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (result.returncode, result.stderr) == (141, b"")
 
 
 def test_printable_keeps_names_and_escapes_controls():
-    assert console.printable("Zoë 王\n\u202e\udcff") == "Zoë 王\\n\\u202e\\udcff"
+    assert printable("Zoë 王\n\u202e\udcff") == "Zoë 王\\n\\u202e\\udcff"
 
 
 def test_a_missing_library_names_its_extra():
-    with pytest.raises(MissingExtraError, match=r'pip install "\.\[door\]"'), console.needs_extra("door"):
+    with pytest.raises(MissingExtraError, match=r'pip install "\.\[door\]"'), needs_extra("door"):
         import no_such_library  # noqa: F401
