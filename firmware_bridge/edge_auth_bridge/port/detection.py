@@ -179,7 +179,9 @@ class Detection:
     def _measure(self, protocol: Protocol, make_decoder: Callable[[], Decoder]) -> Stream | None:
         """None if the stream stops: those were stale bytes from before a reset, and the search goes on."""
         decoder = make_decoder()
-        timeline = Timeline(decoder, self._link.baud, self._rate_hz)
+        # A BITalino has several rates, and was started at its usual one.
+        is_fixed = protocol.has_one_rate or protocol is bitalino.BITALINO
+        timeline = Timeline(decoder, self._link.baud, self._rate_hz, protocol.usual_rate_hz if is_fixed else None)
         for data, arrived_s in self._heard:
             timeline.add(data, arrived_s)
         self._heard.clear()
@@ -188,7 +190,7 @@ class Detection:
             "Check the cable and the board's power. To use a saved recording, give it with --file."
         )
         last_good_s = time.monotonic()
-        while timeline.pace is None:
+        while timeline.pace is None and not timeline.refusal:
             now_s, good_bytes = time.monotonic(), decoder.good_bytes
             if now_s - last_good_s > _STREAM_ENDED_S or now_s - self._opened_s > _MEASURE_S:
                 return None

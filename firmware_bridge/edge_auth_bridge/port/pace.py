@@ -1,6 +1,6 @@
 """How fast a stream really runs, from the times at which its pieces arrive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Pace:
     span_s: float
     # The usual time between arrivals.
     interval_s: float
+    # By what share the rate may be out, given how long and how punctually the stream was heard.
+    doubt: float
 
     def duration_s(self, block: Block) -> float:
         if self.bytes_hz and block.strides is not None:
@@ -36,7 +38,8 @@ def measure(times_s: Floats, rows: Floats, sent_bytes: Floats, baud: int, rate_i
     span_s = float(times_s[-1] - times_s[0])
     interval_s = float(np.median(np.diff(times_s)))
     rows_hz, rows_scatter_s = fit(times_s, rows)
-    pace = Pace(_snap(rows_hz, NOMINAL_RATES_HZ, span_s), None, span_s, interval_s)
+    doubt = (2 * _JITTER_S + rows_scatter_s) / span_s
+    pace = Pace(_snap(rows_hz, NOMINAL_RATES_HZ, span_s), None, span_s, interval_s, doubt)
     if not (np.diff(sent_bytes) > 0).all():
         return pace
 
@@ -50,7 +53,7 @@ def measure(times_s: Floats, rows: Floats, sent_bytes: Floats, baud: int, rate_i
         link_is_clock = _is_plainly_less(bytes_scatter_s, rows_scatter_s)
     else:
         link_is_clock = not _is_plainly_less(rows_scatter_s, bytes_scatter_s)
-    return Pace(rows_hz, _snap(bytes_hz, capacities_hz, span_s), span_s, interval_s) if link_is_clock else pace
+    return replace(pace, rows_hz=rows_hz, bytes_hz=_snap(bytes_hz, capacities_hz, span_s)) if link_is_clock else pace
 
 
 def fit(times_s: Floats, counts: Floats) -> tuple[float, float]:

@@ -1,17 +1,18 @@
 """Opening a sensor, and reading fresh signal from it for as long as it stays plugged in."""
 
-import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.port.detection import Detection, Stream, bauds_to_try
 from edge_auth_bridge.port.discovery import only_port
+from edge_auth_bridge.port.follower import ChannelFollower
 from edge_auth_bridge.port.link import Link
 from edge_auth_bridge.port.memory import Remembered, recall, remember
-from edge_auth_bridge.protocols.channels import ChannelFollower, column_of
 from edge_auth_bridge.protocols.table import select
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
@@ -47,9 +48,9 @@ class Sensor:
         self._link = link
         self._stream = stream
         self._channel = channel
-        self._column = likely_channel - 1
+        # The channel that last showed a heartbeat on this port.
+        self._likely_channel = likely_channel
         self._follower: ChannelFollower | None = None
-        self._columns = 0
         self._last_read_s = time.monotonic()
         self._silent_s = 0.0
         self._is_open = True
@@ -61,7 +62,8 @@ class Sensor:
         assert timeline.pace
         rate_hz, timing = timeline.timing
         link, name = self._link, self._stream.protocol.name
-        return Description(link.port, name, link.baud, self._column + 1, rate_hz, timeline.pace.rows_hz, timing)
+        channel = self._follower.column + 1 if self._follower else 1
+        return Description(link.port, name, link.baud, channel, rate_hz, timeline.pace.rows_hz, timing)
 
     def read(self, timeout_s: float) -> Recording:
         """The signal since the last read, possibly none. The first read has what was heard while opening."""
@@ -79,10 +81,19 @@ class Sensor:
         self._last_read_s = time.monotonic()
         self._stream.timeline.discard(self._last_read_s)
         self._first_samples = None
+        if self._follower:
+            self._follower.interrupt()
+
+    def remember(self) -> None:
+        """Note what to try first next time."""
+        if self._follower and self._follower.is_settled:
+            self._likely_channel = self._follower.column + 1
+        remember(self._link.port, Remembered(self._stream.protocol.name, self._link.baud, self._likely_channel))
 
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
+            self.remember()
             _hang_up(self._link, self._stream)
 
     def __enter__(self) -> Self:
@@ -107,24 +118,34 @@ class Sensor:
             )
 
     def _take(self) -> Floats:
-        rows = self._stream.timeline.take()
+        timeline, protocol, port = self._stream.timeline, self._stream.protocol, self._link.port
+        if timeline.refusal:
+            raise SensorError(f"The sensor on {port} {timeline.refusal}")
+        rows = timeline.take()
         if not len(rows):
             return rows[:, 0]
-        columns, protocol = rows.shape[1], self._stream.protocol
-        if columns != self._columns:
-            if protocol.is_text and all(map(math.isnan, rows[:, 0])):
-                # Lead-off marks do not show how many columns the readings will have.
+        names = self._stream.decoder.names
+        if len(names) != rows.shape[1]:
+            names = ("",) * rows.shape[1]
+        if self._follower is None or self._follower.names != names:
+            if protocol.is_text and np.isnan(rows).all():
+                # Lead-off marks do not show which columns the readings will have.
                 return rows[:, 0]
-            if self._channel is not None:
-                self._column = column_of(self._channel, columns, protocol)
-            elif not 0 <= self._column < columns:
-                self._column = 0
-            self._columns = columns
-            self._follower = ChannelFollower(self._column) if self._channel is None and columns > 1 else None
-        if self._follower is None:
-            return rows[:, self._column]
-        samples = self._follower.pick(rows, self._stream.timeline.timing[0])
-        self._column = self._follower.column
+            asked = None if self._channel is None else protocol.column_of(self._channel, names)
+            usual = min(protocol.usual_channel, len(names)) - 1
+            is_change = self._follower is not None
+            self._follower = ChannelFollower(names, usual, self._likely_channel - 1, asked, follows_on=is_change)
+        if len(names) == 1 and not protocol.is_text:
+            # The frame's only field is the converter's reading.
+            return rows[:, 0]
+        samples = self._follower.pick(rows, timeline.timing[0])
+        if self._follower.only_counts:
+            raise SensorError(
+                f"The sensor on {port} sends only counters or clocks. Make the sketch print the ECG reading too."
+                if self._channel is None
+                else f"Channel {self._channel} on {port} is a counter or a clock, not an ECG. "
+                "Leave out --channel, or the door file's channel, to have the ECG found."
+            )
         return samples
 
 
@@ -158,7 +179,7 @@ def open_sensor(
                 f"{port} sends {found.measured_rate_hz:.0f} readings a second, and the limit is {FASTEST_RATE_HZ}. "
                 "Slow the sketch down to between 250 and 1000."
             )
-        remember(port, Remembered(found.protocol, found.baud, found.channel))
+        opened.remember()
     except BaseException:
         _hang_up(link, stream)
         raise

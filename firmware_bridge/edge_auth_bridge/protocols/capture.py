@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edge_auth_bridge.channels.choice import NO_SIGNAL, Survey
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.protocols.channels import best_channel, column_of
 from edge_auth_bridge.recording import Recording
 
 _EXCERPT_BYTES = 4096
@@ -34,7 +34,12 @@ def decode_capture(
             f"This {protocol.name} capture does not hold its sample rate. "
             f"Give it with --rate; such boards often run at {protocol.usual_rate_hz:g} Hz."
         )
-    column = column_of(protocol.usual_channel if channel is None else channel, rows.shape[1], protocol)
-    if channel is None:
-        column = best_channel(rows[: round(_CHANNEL_SEARCH_S * rate_hz)], rate_hz, column)
+    names = [""] * rows.shape[1]
+    column = protocol.column_of(protocol.usual_channel if channel is None else channel, names)
+    if len(names) > 1:
+        start = rows[: round(_CHANNEL_SEARCH_S * rate_hz)]
+        best = Survey(list(start.T), names, rate_hz, None if channel is None else column).best(column)
+        if best is None:
+            raise FileError(NO_SIGNAL)
+        column = best
     return Recording(rows[:, column].copy(), rate_hz)

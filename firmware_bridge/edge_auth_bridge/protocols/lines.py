@@ -1,9 +1,12 @@
 """Text, one reading a line: `512`, `!` for lead-off, `millis,value`, several columns, or labels as in `ecg:512`."""
 
+import math
 import re
 
 import numpy as np
 
+from edge_auth_bridge.channels.names import is_time_name, named_ecg
+from edge_auth_bridge.channels.waveform import goes_one_way
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
 from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, UNKNOWN_GAP_SAMPLES, Grid
 from edge_auth_bridge.recording import Floats
@@ -12,6 +15,9 @@ _LONGEST_LINE = 160
 # So many lines in a row must look alike before they are taken for the sensor's format.
 _LINES_TO_LEARN = 64
 _STAMP_UNITS_PER_S = (1, 1e3, 1e6)
+# So many of those lines must advance a clock: fewer steps may be a flag, a heart rate or a drifting signal.
+_LEAST_TICKS = 6
+_UNIT_NAME = re.compile(r"[mu]s|millis|micros", re.IGNORECASE)
 # A step between stamps this many times the usual one means that readings were lost.
 _GAP_STEPS = 3.5
 # A doubled digit, or two lines run together, multiplies a reading by ten or more.
@@ -96,22 +102,41 @@ class LineDecoder(Decoder):
         self._adopt(self._odd_shape)
         lines, self._odd_lines = self._odd_lines, []
         readings = [tuple(map(float, re.findall(_NUMBER, line))) for line, _ in lines]
-        steps = np.diff([numbers[0] for numbers in readings])
-        if self._channels > 1 and (steps >= 0).all() and steps.any():
-            self._channels -= 1
-            # Stamps too coarse to tell neighbours apart are no clock.
-            self._stamp_step = float(steps[steps < _GAP_STEPS * np.median(steps)].mean()) if steps.all() else 0
-            self._stamp = readings[0][0] - self._stamp_step
-            # Steps of exactly one may as well be a counter, which says nothing about the rate.
-            if self._stamp_step and (steps != 1).any():
-                self.stamped_rates_hz = tuple(unit / self._stamp_step for unit in _STAMP_UNITS_PER_S)
+        if self._channels > 1 and named_ecg(self.names) != 0:
+            self._learn_stamps(np.array([numbers[0] for numbers in readings]))
         for numbers, (_, size) in zip(readings, lines, strict=True):
             self._add_reading(numbers, size)
+
+    def _learn_stamps(self, stamps: Floats) -> None:
+        """Take the first column for a clock or a counter if it keeps rising, but for wrapping round."""
+        steps = np.diff(stamps)
+        rises, falls = steps[steps > 0], steps[steps < 0]
+        if len(rises) < max(_LEAST_TICKS, 2 * len(falls)) or not goes_one_way(steps[steps != 0]):
+            return
+        usual = np.median(rises)
+        if len(falls):
+            self._wrap = float(usual - np.median(falls))
+            if self._wrap < np.ptp(stamps) - usual:
+                return
+        name, self.names = self.names[0], self.names[1:]
+        self._channels -= 1
+        # Stamps too coarse to tell neighbours apart are no clock.
+        self._stamp_step = float(rises[rises < _GAP_STEPS * usual].mean()) if steps.all() else 0
+        self._stamp = float(stamps[0]) - self._stamp_step
+        # Steps of exactly one are a counter's far more often than not, and say nothing about the rate.
+        if self._stamp_step and (rises != 1).any():
+            self.stamped_rates_hz = tuple(unit / self._stamp_step for unit in _STAMP_UNITS_PER_S)
+            is_named_time = is_time_name(name) or _UNIT_NAME.fullmatch(name)
+            self.stamps_may_count = not is_named_time and (bool(name) or not (rises % round(max(usual, 1))).any())
 
     def _adopt(self, shape: bytes) -> None:
         self._pattern = _pattern_for(shape)
         self._channels = shape.count(b"#")
+        self.names = tuple(label.strip(b",;:= ").decode() for label in shape.split(b"#")[:-1])
         self._stamp = None
+        # What the stamps lose when they wrap round, and how many readings are left of the gap after a restart.
+        self._wrap = 0.0
+        self._withheld = 0
         self._stamp_step = 0.0
         self.stamped_rates_hz = ()
         self._grid = Grid()
@@ -131,20 +156,37 @@ class LineDecoder(Decoder):
             self._add(self._unless_outlier(numbers), size)
             return
         elapsed, self._stamp = numbers[0] - self._stamp, numbers[0]
+        restarts = False
+        # A clock that wraps round or restarts falls most of the way. A signal that happened to rise does not.
+        is_no_clock = 0 < -elapsed < max(abs(numbers[0]), self._wrap) / 2
+        if elapsed < 0:
+            elapsed, restarts = self._across_fall(-elapsed)
         jumps = 0 < self._stamp_step * (_GAP_STEPS + self._blanks) <= elapsed
         jumped_before, self._jumped = self._jumped, jumps
-        if elapsed < 0 or (jumps and jumped_before):
-            # The board was reset or changed its pace, or the first column was no time after all: learn it again.
+        if is_no_clock or (restarts and self._withheld) or (jumps and jumped_before):
+            # The board changed its pace, or the first column was no time after all: learn it again.
             self._pattern = _NO_LINE
             for _ in range(UNKNOWN_GAP_SAMPLES):
                 self._add_blank(size)
-        elif not self._stamp_step:
-            self._add(self._unless_outlier(numbers[1:]), size)
+            return
+        # This gap takes the place of readings. Adding to them would upset the measurement of their pace.
+        self._withheld = UNKNOWN_GAP_SAMPLES if restarts else max(0, self._withheld - 1)
+        values = None if self._withheld else self._unless_outlier(numbers[1:])
+        if not self._stamp_step:
+            self._add(values, size)
         elif elapsed:
             steps = min(max(elapsed / self._stamp_step - self._blanks, 1e-3), LONGEST_GAP_SAMPLES)
             self._blanks = 0
-            values = self._unless_outlier(numbers[1:])
             self._rows += [(None, steps / 2), (values, steps / 2)] if jumps else [(values, steps)]
+
+    def _across_fall(self, fall: float) -> tuple[float, bool]:
+        """The time over a fall of the stamps, and whether it may be a restart: a wrap has a known or a binary size."""
+        step = self._stamp_step * (1 + self._blanks)
+        for wrap in (self._wrap, 2 ** math.ceil(math.log2(fall + 1))):
+            if (0 < wrap - fall < _GAP_STEPS * step) if step else math.isclose(wrap, fall, rel_tol=0.05):
+                return wrap - fall, False
+        self._wrap = fall + step
+        return step, True
 
     def _unless_outlier(self, values: tuple[float, ...]) -> tuple[float, ...] | None:
         """Text has no checksum, and one huge reading would ring in the filters for seconds. Two in a row are real."""

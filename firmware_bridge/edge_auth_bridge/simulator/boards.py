@@ -1,11 +1,12 @@
 """How each kind of board behaves on the wire. Free of I/O: time is passed in."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from edge_auth_bridge.protocols import bitalino, chords
+from edge_auth_bridge.protocols import bitalino, chords, firmware
 from edge_auth_bridge.protocols.base import Protocol
 from edge_auth_bridge.protocols.lines import SPARKFUN
 from edge_auth_bridge.protocols.timing import BITS_PER_BYTE, SPARKFUN_BAUD
@@ -94,6 +95,8 @@ class ChordsBoard(Board):
         return {chords.ASK_NAME: b"UNO-R3\r\n", chords.ASK_STATUS: b"STOP\r\n"}.get(command, b"")
 
 
-def make_board(protocol: Protocol, rate_hz: float | None = None) -> Board:
+def make_board(protocol: Protocol, rate_hz: float | None = None, speed: float = 1) -> Board:
+    if protocol is firmware.FIRMWARE:
+        protocol = replace(protocol, encode=partial(firmware.encode, speed=speed))
     special = {SPARKFUN: SparkFunBoard, bitalino.BITALINO: BitalinoBoard, chords.CHORDS: ChordsBoard}
     return special.get(protocol, Board)(protocol, rate_hz or protocol.usual_rate_hz)

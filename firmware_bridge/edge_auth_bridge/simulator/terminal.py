@@ -22,7 +22,10 @@ _HEADROOM = 0.9
 
 
 class SimulatedSensor:
-    """Serves a recording in real time from a thread. `speed` hurries it, for protocols that state their own rate."""
+    """Serves a recording in real time from a thread.
+
+    `speed` hurries it. Only the `edge-auth` protocol can say so; any other then seems to have another rate.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,7 @@ class SimulatedSensor:
         speed: float = 1.0,
         loop: bool = True,
     ) -> None:
-        self._board = make_board(select(protocol)[0], rate_hz)
+        self._board = make_board(select(protocol)[0], rate_hz, speed)
         self._speed = speed
         self._loop = loop
         self._stopped = threading.Event()

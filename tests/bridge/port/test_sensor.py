@@ -17,6 +17,7 @@ from edge_auth_bridge.port import memory, open_sensor
 from edge_auth_bridge.port.memory import Remembered, recall, remember
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
+from tests.bridge.channels.columns import to_counts
 from tests.bridge.port.wire import Wire, listen, replay, side_by_side
 
 PERSON = simulate(1, 20)
@@ -151,6 +152,15 @@ def test_a_changed_sensor_is_read_correctly_and_remembered():
         with open_sensor(wire.port) as sensor:
             assert np.nanmean(sensor.read(0).samples) == 500
         assert recall(wire.port) == Remembered("lines", 115200, 1)
+
+
+def test_a_channel_is_remembered_only_once_it_has_shown_a_heartbeat():
+    lines = "".join(f"{-n % 256:03},{count}\n" for n, count in enumerate(to_counts(PERSON, 250, untouched_s=1)))
+    with Wire(replay(lines.encode(), 2000)) as wire:
+        with open_sensor(wire.port) as sensor:
+            assert (sensor.description.channel, recall(wire.port).channel) == (2, 1)
+            listen(sensor, 3.6)
+        assert recall(wire.port).channel == 2
 
 
 def test_the_remembered_baud_is_tried_first_and_not_written_again():

@@ -97,8 +97,8 @@ def test_time_passes_at_the_usual_rate_when_lead_off_marks_are_slow():
 
 
 @pytest.mark.parametrize(("unit", "given_rate_hz"), [(1e3, None), (1e6, None), (1e3, 250)])
-def test_time_stamps_outrank_a_sluggish_sender(unit, given_rate_hz):
-    lines = timer_lines(230, 5, lambda time_s: f"{round(time_s * 230 / 250 * unit)},500")
+def test_time_stamps_that_agree_with_the_pace_set_the_rate(unit, given_rate_hz):
+    lines = timer_lines(242, 5, lambda time_s: f"t:{round(time_s * 242 / 250 * unit)},ecg:500")
     assert run(arrivals(lines), given_rate_hz)[1:] == (pytest.approx(250), "time stamps")
 
 

@@ -79,7 +79,7 @@ def test_repeated_stamps_are_dropped_and_the_readings_kept():
 def test_a_reset_of_the_board_leaves_a_gap():
     samples = readings([f"{4 * n},{value}" for n, value in enumerate(VALUES)] * 2)
     assert np.isnan(samples[200])
-    np.testing.assert_allclose(samples[-190:], VALUES[-190:])
+    np.testing.assert_allclose(samples[-180:], VALUES[-180:])
 
 
 def test_stamps_that_change_their_step_are_learnt_again():

@@ -9,6 +9,7 @@ from edge_auth_bridge.errors import EdgeAuthError
 from edge_auth_bridge.protocols import bitalino, decode_capture
 from edge_auth_bridge.protocols.bmd101 import ThinkGearDecoder
 from edge_auth_bridge.protocols.table import PROTOCOLS, recognise
+from tests.bridge.channels.columns import column
 
 
 def test_thinkgear_example_packet():
@@ -88,6 +89,18 @@ def test_a_capture_that_cannot_be_read_says_what_to_give(shared, options, advice
 
 def test_no_other_real_file_passes_for_a_capture(shared):
     taken = [
-        path.name for path in sorted((shared / "field").iterdir()) if decode_capture(path.read_bytes(), rate_hz=125)
+        path.name for path in sorted((shared / "field").glob("*.*")) if decode_capture(path.read_bytes(), rate_hz=125)
     ]
     assert taken == ["olimex_asystole.bin", "olimex_nsr.bin"]
+
+
+@pytest.mark.parametrize("name", ["8-bit", "down by 7", "tall beat flag"])
+def test_a_counter_or_flag_in_a_real_capture_is_not_taken_for_the_ecg(shared, name):
+    data = (shared / "field/olimex_nsr.bin").read_bytes()
+    frames = np.frombuffer(data[data.index(b"\xa5\x5a", 8000) :][: 17 * 3000], np.uint8).reshape(-1, 17).copy()
+    ecg = decode_capture(frames.tobytes(), rate_hz=125).samples
+    frames[:, 14:16] = frames[:, 4:6]
+    frames[:, 4:6] = column(name, 3000, 125).astype(">u2").view(np.uint8).reshape(-1, 2)
+    np.testing.assert_array_equal(decode_capture(frames.tobytes(), rate_hz=125).samples, ecg)
+    with pytest.raises(EdgeAuthError, match="only a counter"):
+        decode_capture(frames.tobytes(), rate_hz=125, channel=1)

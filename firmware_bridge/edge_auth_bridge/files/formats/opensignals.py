@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.channels import choose_channel, shows_beats
+from edge_auth_bridge.files.channels import choose_column
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.clock import place_counted
 from edge_auth_bridge.files.table.rows import Table
@@ -44,13 +44,13 @@ def _read_channel(table: Table, devices: list[dict[str, Any]], options: Options)
 
     columns = {column.position: column for column in table.columns}
     rate_hz = options.settle_rate(float(devices[0]["sampling rate"]))
-    ecg = [index for index, kind in enumerate(kinds) if kind.upper().startswith("ECG")][:1]
-    # Unless its user chose a kind, OpenSignals calls every sensor RAW.
-    if not ecg and len(places) > 1:
-        ecg = [index for index, (_, position) in enumerate(places) if shows_beats(columns[position].values, rate_hz)]
     wanted = options.channel
-    if f"A{wanted}" in labels:
+    if wanted is None:
+        # Unless its user chose a kind, OpenSignals calls every sensor RAW.
+        wanted = next((number for number, kind in enumerate(kinds, 1) if kind.upper().startswith("ECG")), None)
+    elif f"A{wanted}" in labels:
         wanted = f"A{wanted}"
-    sequence, position = places[choose_channel(labels, wanted, default=ecg[0] if len(ecg) == 1 else None)]
+    signals = [columns[position].values for _, position in places]
+    sequence, position = places[choose_column(labels, signals, wanted, rate_hz)]
     _, (values, counts) = table.read([columns[position], columns[sequence]])
     return Recording(place_counted(values, counts), rate_hz)

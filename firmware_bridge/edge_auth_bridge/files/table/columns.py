@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_auth_bridge.files.channels import choose_channel, shows_beats
+from edge_auth_bridge.channels.names import is_time_name
+from edge_auth_bridge.files.channels import choose_column
 from edge_auth_bridge.files.contents import Options
 from edge_auth_bridge.files.table.clock import place_counted, place_timed, required_period, rough_period
 from edge_auth_bridge.files.table.rows import Column, Table
 from edge_auth_bridge.recording import Floats, Recording
 
-_TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
-_INTERVAL_NAME = re.compile(r"\b(?:rr|ibi)(?![a-z])|interval", re.IGNORECASE)
 _TIME_UNITS = {
     1.0: r"s|sec|secs|seconds",
     1e-3: r"ms|msec|millis|milliseconds",
@@ -24,6 +23,7 @@ _PLAUSIBLE_HZ = (5, 5000)
 _UNIX_TIME_MS = (1e12, 4e12)
 _COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
+_LEAST_WRAPS = 3
 
 
 def read_table(table: Table, options: Options, stated_hz: float | None = None) -> Recording:
@@ -44,12 +44,8 @@ def read_table(table: Table, options: Options, stated_hz: float | None = None) -
 
 def find_signal(table: Table, options: Options, stated_hz: float | None = None) -> Column:
     signals = [column for column in table.columns if not (_is_clock(column) or _is_named_time(column))]
-    moving = [index for index, column in enumerate(signals) if not _is_flag(column)]
-    if len(moving) > 1:
-        rate_hz = options.rate_hz or stated_hz or _rough_rate_hz(table)
-        moving = [index for index in moving if shows_beats(signals[index].values, rate_hz)]
-    default = moving[0] if len(moving) == 1 else None
-    return signals[choose_channel([column.name for column in signals], options.channel, default=default)]
+    names, values = [column.name for column in signals], [column.values for column in signals]
+    return signals[choose_column(names, values, options.channel, options.rate_hz or stated_hz or _rough_rate_hz(table))]
 
 
 def find_clock(table: Table) -> Column | None:
@@ -76,7 +72,7 @@ def _named_unit_s(column: Column) -> float | None:
 
 
 def _is_named_time(column: Column) -> bool:
-    return column.is_time_of_day or bool(_TIME_NAME.search(column.name) and not _INTERVAL_NAME.search(column.name))
+    return column.is_time_of_day or is_time_name(column.name)
 
 
 def _is_counter(column: Column) -> bool:
@@ -92,18 +88,19 @@ def _is_clock(column: Column) -> bool:
     """No signal keeps rising. A count of beats does, but rests too long to pass for a clock unless it is named so."""
     steps = _steps(column)
     enough_ticks = np.sum(steps > 0) >= (2 if _is_named_time(column) else max(_MIN_CLOCK_ROWS, len(steps) / 20))
-    return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None)
+    return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None and not _goes_round(column))
+
+
+def _goes_round(column: Column) -> bool:
+    """Taken for a clock, a counter that wraps again and again would break the signal at each turn."""
+    steps = _steps(column)
+    falls = steps[steps < 0]
+    return len(falls) >= _LEAST_WRAPS and bool(np.median(falls) < -0.75 * np.ptp(np.cumsum(steps)))
 
 
 def _is_broken_clock(column: Column) -> bool:
     """Times that fall or cannot be read must be refused: passing over them would hide the gaps."""
     return _is_named_time(column) and bool(np.any(_steps(column) < 0) or np.isnan(column.values).all())
-
-
-def _is_flag(column: Column) -> bool:
-    """Nothing lies between its lowest and its highest value."""
-    values = column.values
-    return not np.any((np.fmin.reduce(values) < values) & (values < np.fmax.reduce(values)))
 
 
 def _unsteadiness(column: Column) -> float:

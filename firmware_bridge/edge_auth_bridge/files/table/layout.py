@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from edge_auth_bridge.files.table.numbers import TYPOGRAPHY, is_number
 
@@ -11,6 +12,8 @@ NO_SEPARATOR = ";"
 
 _SAMPLE_LINES = 100
 _LONG_ROW_CELLS = 200
+_FLAG_SEARCH_CHARS = 100_000
+_LEAST_CARRY = 0.15
 _DIGIT = re.compile(r"\d")
 _QUOTED = re.compile(r'"[^"]*"')
 # The Arduino plotter's `ecg:512`, and Teleplot's `>ecg:512`.
@@ -92,7 +95,17 @@ def _is_one_column_of_decimals(text: str, lines: Sequence[str]) -> bool:
         return True
     wholes = [int(pair[1]) for pair in pairs]
     looks_decimal = max(wholes) - min(wholes) <= 5 or all(len(pair[2]) == 1 for pair in pairs)
-    return looks_decimal and not _has_two_names(text)
+    return looks_decimal and not _has_two_names(text) and not _has_flag(text)
+
+
+def _has_flag(text: str) -> bool:
+    """Whether rows such as `512,1` or `1,512` hold a reading beside a flag or a short counter."""
+    rows = re.findall(r"^(-?\d{1,15}),(\d{1,15})$", text[:_FLAG_SEARCH_CHARS], re.MULTILINE)
+    if any(len(whole) > 1 for whole, _ in rows):
+        return {fraction for _, fraction in rows} == {"0", "1"}
+    # Where the whole part of a number steps, its decimals jump: from 0,998 to 1,003.
+    jumps = [abs(float(f".{x}") - float(f".{y}")) for (a, x), (b, y) in pairwise(rows) if a != b]
+    return _most([jump < _LEAST_CARRY for jump in jumps])
 
 
 def _has_two_names(text: str) -> bool:

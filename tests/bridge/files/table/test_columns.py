@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
+from tests.bridge.channels.columns import BOOKKEEPING, column
 
 
 def table(header, *columns):
@@ -91,3 +92,31 @@ def test_polar_sensor_logger_is_timed_by_the_sensor(read, counts):
 def test_columns_that_only_some_rows_have(read, counts):
     lines = [f"{17 * 10**17 + i * 7692308},{count}" + ",61,984" * (i % 130 == 0) for i, count in enumerate(counts)]
     assert_array_equal(read(["time,ecg,hr,rr", *lines]).samples, counts)
+
+
+@pytest.mark.parametrize("name", sorted(set(BOOKKEEPING) - {"16-bit millis", "32-bit micros"}))
+def test_a_counter_or_flag_is_passed_over_wherever_it_stands_and_whatever_it_is_called(read, counts, name):
+    beside = column(name, len(counts), 250)
+    for lines in (table("", counts, beside), table("", beside, counts), table("value,x", beside, counts)):
+        # A lone digit after the comma may as well be a decimal, and is read as one.
+        assert_array_equal(np.floor(read(lines, rate_hz=250).samples), counts)
+
+
+def test_a_flag_after_a_comma_is_no_decimal_and_a_decimal_is_no_flag(read, counts):
+    assert_array_equal(read(table("", counts, column("beat flag", len(counts), 250)), rate_hz=250).samples, counts)
+    volts = (counts + 400) / 1000
+    assert_array_equal(read([f"{value:.3f}".replace(".", ",") for value in volts], rate_hz=250).samples, volts)
+
+
+@pytest.mark.parametrize("name", BOOKKEEPING)
+@pytest.mark.parametrize("header", ["", "ecg"])
+def test_a_counter_or_flag_alone_is_no_signal(read, name, header):
+    with pytest.raises(FileError, match="no signal"):
+        read(table(header, column(name, 3000, 250)), rate_hz=250)
+
+
+def test_a_counter_is_not_read_for_its_label_or_on_request(read, counts):
+    lines = table("ecg,x", column("down", len(counts), 250), counts)
+    assert_array_equal(read(lines, rate_hz=250).samples, counts)
+    with pytest.raises(FileError, match=r"only a counter.*--channel"):
+        read(lines, rate_hz=250, channel="ecg")
