@@ -83,7 +83,8 @@ def beat_strength(values: Floats, rate_hz: float) -> float:
     sizes = np.abs(slope[slope != 0])
     if len(sizes) < _BEAT_INTERVAL_S[0] * rate_hz:
         return 0
-    usual, steep = np.percentile(sizes, (50, 98))
+    ranks = [len(sizes) // 2, len(sizes) * 49 // 50]
+    usual, steep = np.partition(sizes, ranks)[ranks]
     at = np.flatnonzero(np.abs(slope) > max(_STEEP_FACTOR * usual, steep / 3, _ROUNDING * np.ptp(values)))
     turns = at[1:][(slope[at[1:]] * slope[at[:-1]] < 0) & (np.diff(at) <= _QRS_S * rate_hz)]
     intervals_s = np.diff(turns) / rate_hz

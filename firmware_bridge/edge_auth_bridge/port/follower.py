@@ -58,15 +58,16 @@ class ChannelFollower:
         self._blank_rows = 0
         self._watch(rows, rate_hz)
 
-        rows, self._kept_back = np.vstack([self._kept_back, rows]), rows[:0]
-        samples = rows[:, self.column]
-        if self._kind is not Kind.WAVE and not (self._kind is Kind.FLAT and not self._moved(rows, [self.column])):
+        if len(self._kept_back):
+            rows, self._kept_back = np.vstack([self._kept_back, rows]), rows[:0]
+        if self._kind is not Kind.WAVE and not (self._kind is Kind.FLAT and not self._moved(rows, self.column)):
             lost = max(0, len(rows) - round(_KEPT_BACK_S * rate_hz))
             self._kept_back = rows[lost:]
             return np.full(lost, np.nan)
         if self._handed_column not in (None, self.column):
             self._gap_rows = round(_CHANGE_GAP_S * rate_hz)
         self._handed_column = self.column
+        samples = rows[:, self.column].copy()
         samples[: self._gap_rows] = np.nan
         self._gap_rows = max(0, self._gap_rows - len(samples))
         return samples
@@ -89,17 +90,20 @@ class ChannelFollower:
         unseen_s = self._unseen_rows / rate_hz
         is_eager = self._kind is not Kind.WAVE and unseen_s >= _EAGER_LOOK_S and self._moved(rows, self._candidates)
         if self._kind is None or is_eager or unseen_s >= _LOOK_S:
-            window = np.vstack(self._window)[-round(_WINDOW_S * rate_hz) - 1 :]
-            self._window, self._unseen_rows = [window], 0
+            self._look(rate_hz)
             self._last_seen = rows[np.isfinite(rows).any(axis=1)][-1]
-            survey = Survey(list(window.T), self.names, rate_hz, self._asked)
-            self._choose(survey)
-            self._kind, self._candidates = survey.kinds[self.column], survey.candidates
-            self.only_counts = not survey.candidates and len(window) >= _WINDOW_S * rate_hz
+
+    def _look(self, rate_hz: float) -> None:
+        window = np.concatenate(self._window)[-round(_WINDOW_S * rate_hz) - 1 :]
+        self._window, self._unseen_rows = [window], 0
+        survey = Survey(list(window.T.copy()), self.names, rate_hz, self._asked)
+        self._choose(survey)
+        self._kind, self._candidates = survey.kinds[self.column], survey.candidates
+        self.only_counts = not survey.candidates and len(window) >= _WINDOW_S * rate_hz
 
     def _choose(self, survey: Survey) -> None:
         self.is_settled &= self.column in survey.candidates
-        if self.is_settled and len(survey.candidates) == 1:
+        if len(self.names) == 1 or (self.is_settled and len(survey.candidates) == 1):
             return
         holds = self.is_settled and self.column in survey.beating
         heart = survey.source_of(self.column) if holds else survey.heart(self._usual)
@@ -110,5 +114,5 @@ class ChannelFollower:
             stand_in = survey.stand_in(self._likely)
             self.column = next(iter(survey.candidates), self.column) if stand_in is None else stand_in
 
-    def _moved(self, rows: Floats, columns: list[int]) -> bool:
+    def _moved(self, rows: Floats, columns: int | list[int]) -> bool:
         return bool((np.abs(rows[:, columns] - self._last_seen[columns]) > 0).any())
