@@ -1,40 +1,61 @@
-"""The Python API. The commands only display what it returns.
+"""`EdgeAuth`: every action and query on a device's store, each logged with its actor.
 
-What needs NumPy or the model is imported where it is used, so that `list` and `delete` start at once.
+The commands and the door only display what it returns. What needs NumPy, the model or key pairs is imported where it
+is used, so that `list` and `delete` start at once.
 """
 
-from collections.abc import Callable, Iterator
+import math
+import os
+import pwd
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from datetime import date, datetime
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, get_args
 
-from edge_auth.access.badges import normalise_badge
-from edge_auth.access.changes import Changes, change_access
-from edge_auth.access.rules import refusal
-from edge_auth.access.site import time_at_site
-from edge_auth.audit.entry import Event
-from edge_auth.audit.log import Contents, open_log
-from edge_auth.errors import LockedOutError, UsageError
-from edge_auth.results import Decision, Enrolled, Initialised, Listing
-from edge_auth.store.creation import DEVICE_KEY_FILE, check_creatable, new_store
-from edge_auth.store.errors import StoreExistsError
-from edge_auth.store.keypairs import KeyKind, PrivateKey, PublicKey
-from edge_auth.store.listing import list_people
-from edge_auth.store.location import secret_file, store_folder
-from edge_auth.store.person import Person, clean_name
-from edge_auth.store.store import EnrolMode, Store, store_exists
+from edge_auth.audit.entry import Entry, Event, Note
+from edge_auth.audit.log import AuditLog, Contents
+from edge_auth.errors import (
+    AuditError,
+    LockedOutError,
+    RolledBackError,
+    StoreError,
+    StoreExistsError,
+    UnusableSignalError,
+    UsageError,
+)
+from edge_auth.members import changes, lockout
+from edge_auth.members.changes import AccessChanges, EnrolMode
+from edge_auth.members.credentials import clean_name, normalise_badge
+from edge_auth.members.listing import list_member, list_members, list_visit
+from edge_auth.members.member_list import MemberList
+from edge_auth.members.schedule import first_moment, last_moment
+from edge_auth.results import Decision, Enrolled, Initialised, Listing, Reason, VisitListing, access_in_words
+from edge_auth.source import as_path, as_recording
+from edge_auth.store.clock import SiteClock
+from edge_auth.store.location import DEVICE_KEY_FILE, secret_file, store_exists, store_folder
+from edge_auth.store.store import check_creatable
 
 if TYPE_CHECKING:
+    from edge_auth.authentication.authenticator import Authenticator
+    from edge_auth.authentication.events import Claim, Policy
     from edge_auth.capture.enrolment import Progress
     from edge_auth.listening import Signal
     from edge_auth.matching.beat_set import BeatSet
     from edge_auth.model.bundle import Bundle
     from edge_auth.rotation.applying import Applied
     from edge_auth.rotation.exporting import Exported
-    from edge_auth.store.trial import Outcome
+    from edge_auth.store.keypairs import PublicKey
+    from edge_auth_bridge.recording import Recording
 
-NO_MATCH = "no match"
+# The endings in which `verify` and `identify` compared nothing, and so have no yes or no to return.
+_RAISED = {
+    Reason.LOCKED_OUT: LockedOutError,
+    Reason.FAILURE_TO_ACQUIRE: UnusableSignalError,
+    Reason.CANCELLED: UnusableSignalError,
+    Reason.NOT_ENROLLED: UsageError,
+}
 
 
 def _ignore(_: object) -> None:
@@ -42,10 +63,21 @@ def _ignore(_: object) -> None:
 
 
 class EdgeAuth:
-    """One device's store. Each call opens it afresh, so an instance can be kept, and shared between threads."""
+    """One device's store. Each call opens it afresh, so an instance can be kept, and shared between threads.
 
-    def __init__(self, store: Path | str | None = None) -> None:
-        self.folder = store_folder(store)
+    `store` is its folder, by default the one that the commands use. The log names `actor` for all that this instance
+    does; by default that is the login name, or under sudo the name of whoever typed it. `clock` takes the place of
+    the clock settings of the door that last ran on the store.
+    """
+
+    def __init__(
+        self, store: Path | str | None = None, *, actor: str | None = None, clock: SiteClock | None = None
+    ) -> None:
+        self.folder = store_folder(_optional_path(store))
+        self.actor = _login_name() if actor is None else clean_name(actor)
+        self._own_clock = clock
+
+    # The store
 
     def init(
         self,
@@ -54,45 +86,155 @@ class EdgeAuth:
         recovery_public_key: Path | str | None = None,
         no_recovery: bool = False,
         reset_recovery: bool = False,
+        on_recovery_key: Callable[[Initialised], None] = _ignore,
     ) -> Initialised:
-        """Make a store. With `reset_recovery`, give an existing one another key and erase its sealed samples."""
-        if sum(map(bool, (recovery_key_out, recovery_public_key, no_recovery))) > 1:
+        """Make a store. With `reset_recovery`, give an existing one another key and erase its sealed beat sets.
+
+        The recovery key is made now and returned, unless it goes to the file `recovery_key_out`, or its public half
+        comes from the file `recovery_public_key`, or there is to be none. `on_recovery_key` gets a result that holds a
+        key before the store depends on it, and may raise to prevent that.
+        """
+        from edge_auth.store.keypairs import KeyKind, PrivateKey, PublicKey
+
+        key_file, public_file = _optional_path(recovery_key_out), _optional_path(recovery_public_key)
+        if sum(map(bool, (key_file, public_file, no_recovery))) > 1:
             raise UsageError("Choose one of recovery_key_out, recovery_public_key and no_recovery.")
-        made = None if recovery_public_key or no_recovery else PrivateKey.generate()
+        made = None if public_file or no_recovery else PrivateKey.generate()
         public = made.public if made else None
-        if recovery_public_key:
-            public = PublicKey(KeyKind.RECOVERY_PUBLIC.read(Path(recovery_public_key)))
-        with self._resetting(public) if reset_recovery else new_store(self.folder, public) as store:
-            # Before the store commits to the key, so that no store depends on a key that nobody has.
-            if made and recovery_key_out:
-                KeyKind.RECOVERY.write(Path(recovery_key_out), made.seed)
-            device = store.device_key.public.fingerprint
-        self._log(Event.RECOVERY_RESET if reset_recovery else Event.STORE_CREATED)
-        shown = KeyKind.RECOVERY.spell(made.seed) if made and not recovery_key_out else None
-        fingerprint = public.fingerprint if public else None
-        return Initialised(
-            self.folder, secret_file(self.folder), device, self.folder / DEVICE_KEY_FILE, fingerprint, shown
-        )
+        if public_file:
+            public = PublicKey(KeyKind.RECOVERY_PUBLIC.read(public_file))
+        with self._resetting(public) if reset_recovery else MemberList.create(self.folder, public) as members:
+            result = Initialised(
+                self.folder,
+                secret_file(self.folder),
+                members.store.device_key.public.fingerprint,
+                self.folder / DEVICE_KEY_FILE,
+                public.fingerprint if public else None,
+                KeyKind.RECOVERY.spell(made.seed) if made and not key_file else None,
+            )
+            if made and key_file:
+                KeyKind.RECOVERY.write(key_file, made.seed)
+            elif made:
+                on_recovery_key(result)
+        self._note(Note(Event.RECOVERY_RESET if reset_recovery else Event.STORE_CREATED))
+        return result
+
+    def restore(self) -> list[str]:
+        """Accept a store or log that was put back from a backup, or whose log has gaps. Returns what was accepted.
+
+        Whoever was deleted, suspended or blocked after that backup can come in again. So this is logged first, and
+        fails if it cannot be.
+        """
+        log, accepted = self._log(), []
+
+        def announce(what: str) -> None:
+            log.excuse(Note(Event.RESTORED, detail=what))
+            accepted.append(what)
+
+        with self._members(as_found=True) as members:
+            log_has_gaps = not log.is_whole()
+            members.store.restore(announce)
+        if log_has_gaps:
+            announce("entries of the log were missing or altered")
+        return accepted
+
+    def export(self, out: Path | str) -> "Exported":
+        """Write the members to a file that only the recovery key opens. It works on a read-only card too."""
+        from edge_auth.rotation.exporting import export
+
+        with self._members() as members:
+            exported = export(members, as_path(out))
+        self._note(Note(Event.EXPORTED, detail=f"people: {exported.people}"))
+        return exported
+
+    def apply(self, bundle: Path | str) -> "Applied":
+        """Take in an update from `edge-auth-keys rotate`, wholly or not at all."""
+        from edge_auth.rotation.applying import apply
+
+        with self._members() as members:
+            applied = apply(members, as_path(bundle))
+        replaced = ", new recovery key" if applied.recovery_key_replaced else ""
+        detail = f"rotated: {len(applied.rotated)}, added: {len(applied.added)}{replaced}"
+        self._note(Note(Event.APPLIED, detail=detail))
+        return applied
+
+    # Enrolment: prepare, capture, save
 
     def enroll(
         self,
         name: str,
         signal: "Signal",
         *,
-        badge: str | None = None,
+        badge: str | int | None = None,
         mode: EnrolMode = "new",
         model: Path | str | None = None,
         on_progress: "Callable[[Progress], None]" = _ignore,
+        on_recovery_key: Callable[[Enrolled], None] = _ignore,
     ) -> Enrolled:
-        """Enrol a person, making the store if there is none. All that can be refused is refused before the capture."""
-        from edge_auth.listening import take_sample
+        """Enrol a person, making the store if there is none. All that can be refused is refused before the capture.
+
+        `mode` is "new", "add" for a further visit, or "replace" to start afresh. `model` is a bundle's file; without
+        it, a further visit takes the member's model and all others the shipped one. `on_progress` is called a few
+        times a second with a live sensor. `on_recovery_key` is as for `init`.
+        """
+        from edge_auth.listening import capture_visit
 
         name, badge = clean_name(name), None if badge is None else normalise_badge(badge)
-        bundle = self._prepare_enrolment(name, badge, mode, model)
-        sample = take_sample(signal, self.folder, bundle, on_progress)
-        person, recovery_key = self._save(name, bundle, sample, badge, mode)
-        self._log(Event.VISIT_ADDED if mode == "add" else Event.ENROLLED, name, "replaced" if mode == "replace" else "")
-        return Enrolled(name, person.access.badge, len(person.supervised), bundle.id, recovery_key)
+        if not isinstance(mode, str) or mode not in get_args(EnrolMode):
+            raise UsageError(f"The mode of an enrolment is new, add or replace, not {mode!r}.")
+        bundle = self._prepare_enrolment(name, badge, mode, _optional_path(model))
+        beat_set = capture_visit(signal, self.folder, bundle, on_progress)
+        return self._save_enrolment(name, badge, mode, bundle, beat_set, on_recovery_key)
+
+    def _prepare_enrolment(self, name: str, badge: str | None, mode: EnrolMode, model: Path | None) -> "Bundle":
+        from edge_auth.model.bundle import Bundle, default_bundle
+
+        if mode == "new" and not store_exists(self.folder):
+            changes.visible_name(name)
+            check_creatable(self.folder)
+        else:
+            with self._members() as members:
+                earlier = changes.check_enrolment(members, name, badge, mode).member.enrolled
+                members.store.check_writable()
+                if earlier and not model:
+                    return members.model(earlier[-1].model)
+        return Bundle.load(model) if model else default_bundle()
+
+    def _save_enrolment(
+        self,
+        name: str,
+        badge: str | None,
+        mode: EnrolMode,
+        bundle: "Bundle",
+        beat_set: "BeatSet",
+        on_recovery_key: Callable[[Enrolled], None],
+    ) -> Enrolled:
+        from edge_auth.store.keypairs import KeyKind, PrivateKey
+
+        def save(members: MemberList, recovery_key: str | None = None) -> tuple[Enrolled, Note]:
+            member, was_damaged = changes.enrol(members, name, bundle, beat_set, badge=badge, mode=mode)
+            access, visits = member.access, len(member.enrolled)
+            replaced = "replaced a damaged record, and so suspended" if was_damaged else "replaced"
+            event = Event.VISIT_ADDED if mode == "add" else Event.ENROLLED
+            return (
+                Enrolled(name, access.badge, visits, bundle.id, recovery_key, access.suspended, was_damaged),
+                Note(event, name, replaced if mode == "replace" else "", member_id=member.id),
+            )
+
+        if not store_exists(self.folder):
+            key = PrivateKey.generate()
+            with suppress(StoreExistsError):  # another first enrolment was quicker
+                with MemberList.create(self.folder, key.public, self.clock) as members:
+                    enrolled, note = save(members, KeyKind.RECOVERY.spell(key.seed))
+                    on_recovery_key(enrolled)
+                self._note(Note(Event.STORE_CREATED), note)
+                return enrolled
+        with self._members() as members:
+            enrolled, note = save(members)
+        self._note(note)
+        return enrolled
+
+    # Authentication
 
     def verify(
         self,
@@ -103,128 +245,265 @@ class EdgeAuth:
         learn: bool = True,
         on_hint: Callable[[str | None], None] = _ignore,
     ) -> Decision:
-        """Is this the named person? Raises UnusableSignalError or LockedOutError where nothing was compared."""
-        from edge_auth.listening import decide
-        from edge_auth.store.trial import Trial
+        """Is this the named member? Raises UnusableSignalError or LockedOutError where nothing was compared.
 
-        name = clean_name(name)
-        with Store.open(self.folder) as store, self._logging_lockouts(name):
-            if reason := self._refusal(store.person(name)):
-                return Decision(False, name, reason)
-            trial = Trial.verify(store, name, strict=strict, learn=learn)
-            return self._conclude(name, decide(signal, self.folder, trial, on_hint))
+        `strict` aims at 0.1% false matches instead of 1%, and `learn` lets a strong match add a visit. With a live
+        sensor, `on_hint` gets advice for the person, or None, a few times a second.
+        """
+        return self._decide(self._begin(clean_name(name), None, strict, learn, "verify"), signal, on_hint)
 
     def identify(
         self, signal: "Signal", *, strict: bool = False, on_hint: Callable[[str | None], None] = _ignore
     ) -> Decision:
-        """Who is this? Raises UsageError if the group is too large for the false-match rate."""
-        from edge_auth.listening import decide
-        from edge_auth.store.trial import Trial
+        """Who is this? As `verify`, but raises UsageError if the group is too large for the false-match rate."""
+        return self._decide(self._begin(None, None, strict, False, "identify"), signal, on_hint)
 
-        with Store.open(self.folder) as store, self._logging_lockouts(None):
-            trial = Trial.identify(store, strict=strict)
-            return replace(self._conclude(None, decide(signal, self.folder, trial, on_hint)), damaged=trial.damaged)
+    def begin(
+        self,
+        name: str | None = None,
+        *,
+        badge: str | int | None = None,
+        identify: bool = False,
+        strict: bool = False,
+        learn: bool = True,
+        earlier: "Recording | None" = None,
+    ) -> "Authenticator":
+        """Start an authentication that the caller feeds step by step, as the door does.
+
+        Give a `name`, a `badge`, or `identify=True`. Only a badge can be followed by a PIN. `earlier` is up to 3 s of
+        the touch that was under way before the claim.
+        """
+        if (name is not None) + (badge is not None) + bool(identify) != 1:
+            raise UsageError("Give one of a name, badge= and identify=True.")
+        number = None if badge is None else normalise_badge(badge)
+        return self._begin(name, number, strict, learn, "ECG", None if earlier is None else as_recording(earlier))
+
+    def authenticate(
+        self,
+        claim: "Claim",
+        policy: "Policy",
+        *,
+        earlier: "Recording | None" = None,
+        note: Callable[[Note], None] | None = None,
+    ) -> "Authenticator":
+        """What `begin` is made of, for a service. `note` takes over the logging of all but acceptances."""
+        from edge_auth.authentication.authenticator import Authenticator
+
+        return Authenticator(
+            claim,
+            policy,
+            open_members=self._members,
+            append=self.append_to_log,
+            note=note or self._note,
+            clock=self.clock,
+            earlier=earlier,
+        )
+
+    def _begin(
+        self,
+        name: str | None,
+        number: str | None,
+        strict: bool,
+        learn: bool,
+        ecg_detail: str,
+        earlier: "Recording | None" = None,
+    ) -> "Authenticator":
+        from edge_auth.authentication.events import Claim, Policy
+
+        # A wrong secret or an unknown name is the caller's mistake, and no claim.
+        with self._members() as members:
+            claim = Claim(None if name is None else members.named(name).id, number)
+        return self.authenticate(claim, Policy(strict, learn, ecg_detail=ecg_detail), earlier=earlier)
+
+    def _decide(
+        self, authenticator: "Authenticator", signal: "Signal", on_hint: Callable[[str | None], None]
+    ) -> Decision:
+        from edge_auth.listening import decide
+
+        with authenticator:
+            decision = decide(signal, self.folder, authenticator, on_hint)
+        if error := _RAISED.get(decision.reason_code):
+            raise error(decision.reason)
+        return decision
+
+    # Members
 
     def people(self) -> list[Listing]:
+        """Every member, by name. Those whose record or templates are damaged are marked."""
         if not store_exists(self.folder):
             return []
-        with Store.open(self.folder) as store:
-            return list_people(store)
+        with self._members() as members:
+            return list_members(members)
+
+    def access(self, name: str, *, new: bool = False, **settings: Unpack[AccessChanges]) -> Listing:
+        """Set any of badge, schedule, expires, suspended and pin, all or none; None removes. Returns the member.
+
+        With `new`, add a member who has no ECG. With no setting, this only looks.
+        """
+        with self._members() as members:
+            if not (settings or new):
+                return list_member(members, members.named(name))
+            listing = list_member(members, changes.change_access(members, name, settings, new=new))
+        summary = [f"{key}: {text}" for key, text in access_in_words(listing).items() if key in settings]
+        detail = "; ".join(["added", *summary] if new else summary)
+        self._note(Note(Event.ACCESS_CHANGED, listing.name, detail, member_id=listing.id))
+        return listing
+
+    def visits(self, name: str) -> list[VisitListing]:
+        """A member's visits, oldest first."""
+        with self._members() as members:
+            visits, now = members.named(name).visits, members.clock.now()
+        return [list_visit(number, visit, now) for number, visit in enumerate(visits, 1)]
+
+    def remove_visit(self, name: str, number: int) -> int:
+        """Revoke the visit that `visits` gives this number, for good. Returns how many visits went.
+
+        With an enrolled visit go all learned and taught ones, which it may have let in. The last enrolled one stays.
+        """
+        with self._members() as members:
+            member, gone = changes.remove_visit(members, name, number)
+        detail = f"visit {number}; removed in all: {', '.join(visit.kind for visit in gone)}"
+        self._note(Note(Event.VISIT_REMOVED, member.name, detail, member_id=member.id))
+        return len(gone)
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Give a member another name. All else stays, and `log` finds their earlier entries under the new name."""
+        with self._members() as members:
+            member = changes.rename(members, name, new_name)
+        self._note(Note(Event.RENAMED, member.name, f"from {clean_name(name)}", member_id=member.id))
 
     def delete(self, name: str) -> None:
-        with Store.open(self.folder) as store:
-            store.delete(name)
-        self._log(Event.DELETED, clean_name(name))
+        """Erase a member's templates, beat sets, badge and PIN. No update brings them back."""
+        with self._members() as members:
+            member_id = changes.delete(members, name)
+        self._note(Note(Event.DELETED, clean_name(name), member_id=member_id))
 
     def unblock(self, name: str | None) -> None:
-        """Clear a person's failures, or with None those of `identify`."""
-        with Store.open(self.folder) as store:
-            store.unblock(name)
-        self._log(Event.UNBLOCKED, name and clean_name(name), "" if name else "identify")
+        """Clear a member's ECG and PIN failures, or with None those of `identify`."""
+        with self._members() as members:
+            if name is None:
+                members.clear_counters(lockout.IDENTIFY)
+                note = Note(Event.UNBLOCKED, detail="identify")
+            else:
+                member_id = members.id_of(name)
+                members.clear_counters(lockout.ecg(member_id), lockout.pin(member_id))
+                note = Note(Event.UNBLOCKED, clean_name(name), member_id=member_id)
+        self._note(note)
 
-    def access(self, name: str, *, new: bool = False, **changes: Unpack[Changes]) -> None:
-        """Set badge, schedule, expires, suspended or pin; None removes. With `new`, add a person without an ECG."""
-        change_access(self.folder, name, new=new, **changes)
+    # The log
 
-    def log(self) -> Contents:
-        return open_log(self.folder).read()
+    def log(
+        self,
+        *,
+        name: str | None = None,
+        event: str | Iterable[str] | None = None,
+        actor: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        last: int | None = None,
+        before: int | None = None,
+        check: bool = True,
+    ) -> Contents:
+        """The entries that meet every condition, oldest first, and the `problems` of a log or store that was changed.
 
-    def export(self, out: Path | str) -> "Exported":
-        from edge_auth.rotation.exporting import export
-
-        with Store.open(self.folder) as store:
-            exported = export(store, Path(out))
-        self._log(Event.EXPORTED, detail=f"people: {exported.people}")
-        return exported
-
-    def apply(self, bundle: Path | str) -> "Applied":
-        from edge_auth.rotation.applying import apply
-
-        with Store.open(self.folder) as store:
-            applied = apply(store, Path(bundle))
-        replaced = ", new recovery key" if applied.recovery_key_replaced else ""
-        self._log(Event.APPLIED, detail=f"rotated: {len(applied.rotated)}, added: {len(applied.added)}{replaced}")
-        return applied
-
-    @contextmanager
-    def _resetting(self, key: PublicKey | None) -> Iterator[Store]:
-        with Store.open(self.folder) as store, store.transaction():
-            store.reset_recovery_key(key)
-            yield store
-
-    def _prepare_enrolment(self, name: str, badge: str | None, mode: EnrolMode, model: Path | str | None) -> "Bundle":
-        from edge_auth.model.bundle import Bundle, default_bundle
-        from edge_auth.store.models import stored_model
-
-        if mode == "new" and not store_exists(self.folder):
-            check_creatable(self.folder)
-        else:
-            with Store.open(self.folder) as store:
-                earlier = store.check_enrolment(name, badge, mode).supervised
-                store.check_writable()
-                if earlier and not model:
-                    return stored_model(store, earlier[-1].model)
-        return Bundle.load(Path(model)) if model else default_bundle()
-
-    def _save(
-        self, name: str, bundle: "Bundle", sample: "BeatSet", badge: str | None, mode: EnrolMode
-    ) -> tuple[Person, str | None]:
-        if not store_exists(self.folder):
-            key = PrivateKey.generate()
-            with suppress(StoreExistsError):  # another first enrolment was quicker
-                with new_store(self.folder, key.public) as store:
-                    person = store.enrol(name, bundle, sample, badge=badge, mode=mode)
-                self._log(Event.STORE_CREATED)
-                return person, KeyKind.RECOVERY.spell(key.seed)
-        with Store.open(self.folder) as store:
-            return store.enrol(name, bundle, sample, badge=badge, mode=mode), None
-
-    def _conclude(self, claimed: str | None, outcome: "Outcome") -> Decision:
-        command, contact_s = "verify" if claimed else "identify", round(outcome.contact_s, 1)
-        if person := outcome.person:
-            if reason := self._refusal(person):
-                return Decision(False, person.name, reason, contact_s)
-            self._log(Event.ACCEPTED, person.name, command)
-            return Decision(True, person.name, None, contact_s, learned=outcome.learned)
-        self._log(Event.REJECTED, claimed, command)
-        failures = outcome.lockout.failures
-        if outcome.alarm:
-            self._log(Event.ALARM, claimed, f"{failures} failures in a row")
-        return Decision(False, claimed, NO_MATCH, contact_s, failures, outcome.lockout.wait_s, outcome.alarm)
-
-    def _refusal(self, person: Person) -> str | None:
-        if reason := refusal(person, time_at_site(self.folder)):
-            self._log(Event.REFUSED, person.name, reason.value)
-            return reason.value
-        return None
-
-    @contextmanager
-    def _logging_lockouts(self, name: str | None) -> Iterator[None]:
+        `name` ignores case, and covers a member's earlier names. `event` is one event or several. `since` and `until`
+        are local dates or times, both included. `last` takes only the newest so many, and `before` only those with a
+        lower number. With `check=False`, reading stops once `last` are found, and no problem is looked for.
+        """
+        for number in (last, before):
+            if number is not None and (type(number) is not int or number < 1):
+                raise UsageError(f"last and before take a whole number, 1 or more, and not {number!r}.")
+        name, actor = (None if text is None else clean_name(text) for text in (name, actor))
+        log, member_id, problems = self._log(), None, []
         try:
-            yield
-        except LockedOutError:
-            self._log(Event.LOCKED_OUT, name)
-            raise
+            with self._members() as members, members.transaction(write=False):
+                member_id = members.lookalikes(name).get(name) if name else None
+        except RolledBackError as error:
+            problems.append(str(error))
+        except StoreError:
+            pass  # the log is needed most when the store is damaged
+        wanted = _log_filter(name, member_id, event, actor, since, until, before)
+        if not check:
+            return Contents(list(islice(filter(wanted, log.newest_first(before)), last))[::-1], [])
+        entries, own_problems = log.read(wanted, last)
+        return Contents(entries, problems + own_problems)
 
-    def _log(self, event: Event, name: str | None = None, detail: str = "") -> None:
-        open_log(self.folder).note(event, name, detail)
+    def last_unknown_badge(self) -> str | None:
+        """The number of the latest badge that was shown and belonged to nobody, to give it to a member."""
+        return self._log().last_unknown_badge()
+
+    def append_to_log(self, *notes: Note) -> None:
+        """Log what a service has seen or done. Returns once it is on the disk, or raises an EdgeAuthError."""
+        self._log().append(*notes)
+
+    # Plumbing
+
+    @property
+    def clock(self) -> SiteClock:
+        """The clock by which schedules and expiry are read."""
+        return self._own_clock or SiteClock.of(self.folder)
+
+    def _members(self, *, as_found: bool = False) -> MemberList:
+        # The log goes first, so that a store of format 2 never has names in the clear beside it.
+        return MemberList.open(
+            self.folder, self.clock, before_migration=lambda: self._log().migrate(), as_found=as_found
+        )
+
+    def _log(self) -> AuditLog:
+        return AuditLog(self.folder, self.actor)
+
+    def _note(self, *notes: Note) -> None:
+        """For what has happened already, and cannot be undone because the log is out of order."""
+        try:
+            self.append_to_log(*notes)
+        except (AuditError, StoreError) as error:
+            import logging  # late, for a quicker `verify`
+
+            logging.getLogger(__name__).warning("%s", error)
+
+    @contextmanager
+    def _resetting(self, key: "PublicKey | None") -> Iterator[MemberList]:
+        with self._members() as members, members.transaction():
+            changes.reset_recovery_key(members, key)
+            yield members
+
+
+def _optional_path(path: object) -> Path | None:
+    return None if path is None or (isinstance(path, str) and not path) else as_path(path)
+
+
+def _login_name() -> str:
+    if os.geteuid() == 0 and (behind_sudo := os.environ.get("SUDO_USER")):
+        return behind_sudo
+    try:
+        return pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return f"uid {os.geteuid()}"
+
+
+def _log_filter(
+    name: str | None,
+    member_id: str | None,
+    event: str | Iterable[str] | None,
+    actor: str | None,
+    since: date | str | None,
+    until: date | str | None,
+    before: int | None,
+) -> Callable[[Entry], bool]:
+    events = [] if event is None else [event] if isinstance(event, str) or not isinstance(event, Iterable) else [*event]
+    if unknown := [each for each in events if not isinstance(each, str) or each not in list(Event)]:
+        raise UsageError(f"There is no event {unknown[0]!r}. Use one of: {', '.join(Event)}.")
+    folded = name and name.casefold()
+    start, end = None if since is None else first_moment(since), None if until is None else last_moment(until)
+
+    def wanted(entry: Entry) -> bool:
+        return (
+            (not events or entry.event in events)
+            and (not folded or entry.name.casefold() == folded or entry.member_id == member_id)
+            and (not actor or entry.actor == actor)
+            and entry.number < (before or math.inf)
+            and (not start or datetime.fromtimestamp(entry.unix_s) >= start)
+            and (not end or datetime.fromtimestamp(entry.unix_s) <= end)
+        )
+
+    return wanted

@@ -20,12 +20,15 @@ ALICE, BOB, STRANGER = 1, 2, 3
 
 @dataclass(frozen=True)
 class Step:
+    """One scene of the demonstration, with what should have happened and what did."""
+
     action: str
     expected: str
     result: str
 
 
 def demonstrate(say: Callable[[str], None]) -> list[Step]:
+    """Play every scene in a store that is thrown away, and `say` each result as it comes."""
     steps = []
     with tempfile.TemporaryDirectory(prefix="edge-auth-demo-") as home:
         auth = EdgeAuth(Path(home, "store"))

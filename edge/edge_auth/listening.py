@@ -1,20 +1,20 @@
-"""Feeding an enrolment or an attempt from files or from a live sensor, for a bounded time."""
+"""Feeding an enrolment or an authentication from files or from a live sensor, for a bounded time."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge_auth.capture.enrolment import Enrolment, Progress, beat_set_of
 from edge_auth.errors import UsageError
-from edge_auth.matching.beat_set import BeatSet
-from edge_auth.model.bundle import Bundle
-from edge_auth.source import Source
-from edge_auth.store.trial import Outcome, Trial
+from edge_auth.source import LiveSensor, Source, as_recording
 from edge_auth_bridge.recording import Recording
 
 if TYPE_CHECKING:
-    from edge_auth_bridge.port import Sensor
+    from edge_auth.authentication.authenticator import Authenticator
+    from edge_auth.capture.enrolment import Progress
+    from edge_auth.matching.beat_set import BeatSet
+    from edge_auth.model.bundle import Bundle
+    from edge_auth.results import Decision
 
 READ_S = 0.25
 # Captures end by themselves in signal time. These limits are for a sensor that sends far less than it claims.
@@ -24,7 +24,12 @@ ATTEMPT_LIMIT_S = 60.0
 Signal = Source | Recording | Sequence[Recording]
 
 
-def take_sample(signal: Signal, store_folder: Path, bundle: Bundle, on_progress: Callable[[Progress], None]) -> BeatSet:
+def capture_visit(
+    signal: Signal, store_folder: Path, bundle: "Bundle", on_progress: "Callable[[Progress], None]"
+) -> "BeatSet":
+    """The beat set to enrol. `store_folder` finds the door service, in case it has the sensor."""
+    from edge_auth.capture.enrolment import Enrolment, beat_set_of
+
     if not isinstance(signal, Source) or signal.files:
         return beat_set_of(bundle, _recordings(signal))
     enrolment = Enrolment(bundle)
@@ -37,30 +42,31 @@ def take_sample(signal: Signal, store_folder: Path, bundle: Bundle, on_progress:
     return enrolment.finish()
 
 
-def decide(signal: Signal, store_folder: Path, trial: Trial, on_hint: Callable[[str | None], None]) -> Outcome:
-    if not isinstance(signal, Source) or signal.files:
+def decide(
+    signal: Signal, store_folder: Path, authenticator: "Authenticator", on_hint: Callable[[str | None], None]
+) -> "Decision":
+    """Feed the signal until there is a decision. If there is one already, the signal is not even opened."""
+    if authenticator.takes_signal and isinstance(signal, Source) and not signal.files:
+        with signal.open(store_folder) as sensor:
+            for chunk in _chunks(sensor, ATTEMPT_LIMIT_S):
+                if authenticator.feed(chunk) is not None:
+                    break
+                on_hint(authenticator.hint)
+    elif authenticator.takes_signal:
         recordings = _recordings(signal)
         if len(recordings) > 1:
             raise UsageError("An attempt takes one recording. Give only one.")
-        return trial.feed(recordings[0]) or trial.finish()
-    with signal.open(store_folder) as sensor:
-        for chunk in _chunks(sensor, ATTEMPT_LIMIT_S):
-            if outcome := trial.feed(chunk):
-                return outcome
-            on_hint(trial.hint)
-    return trial.finish()
+        authenticator.feed(recordings[0])
+    return authenticator.finish()
 
 
 def _recordings(signal: Signal) -> list[Recording]:
     if isinstance(signal, Source):
         return signal.recordings()
-    recordings = list(signal) if isinstance(signal, Sequence) else [signal]
-    if not recordings or not all(isinstance(recording, Recording) for recording in recordings):
-        raise UsageError("Give a Recording, or a Source such as Source(port=...) or Source(files=(Path(...),)).")
-    return recordings
+    return [as_recording(each) for each in (signal if isinstance(signal, Sequence) and signal else [signal])]
 
 
-def _chunks(sensor: "Sensor", limit_s: float) -> Iterator[Recording]:
+def _chunks(sensor: LiveSensor, limit_s: float) -> Iterator[Recording]:
     deadline = time.monotonic() + limit_s
     while time.monotonic() < deadline:
         yield sensor.read(READ_S)

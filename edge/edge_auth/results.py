@@ -1,12 +1,62 @@
 """What the API returns. Under --json, the commands print these same fields."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from pathlib import Path
+
+
+class Reason(StrEnum):
+    """Why an authentication ended as it did. The values are stable, for programs; `Decision.reason` is for people."""
+
+    # Accepted
+    MATCH = auto()
+    RIGHT_PIN = auto()
+    # Rejected, and counted as a failure
+    NO_MATCH = auto()
+    WRONG_PIN = auto()
+    # Denied by a rule, whatever the ECG or PIN says
+    SUSPENDED = auto()
+    EXPIRED = auto()
+    OUTSIDE_SCHEDULE = auto()
+    CLOCK_UNSYNCHRONISED = auto()
+    UNKNOWN_BADGE = auto()
+    BADGE_WITHDRAWN = auto()
+    BADGE_UNFIT = auto()
+    NOT_ENROLLED = auto()
+    LOCKED_OUT = auto()
+    # Not decided
+    FAILURE_TO_ACQUIRE = auto()
+    CANCELLED = auto()
+    FAULT = auto()
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The result of an authentication; true only if accepted. It holds no distance, which would let an attacker climb.
+
+    `name` is None if nobody was named or identified, and `reason` is None for an acceptance. After a rejection,
+    `failures` is the count in a row, `blocked_s` the block that follows, and `alarm` whether it lasts until `unblock`.
+    `learned` says that a visit was added, and `damaged` names those whom an identification had to leave out.
+    """
+
+    accepted: bool
+    name: str | None
+    reason: str | None = None
+    contact_s: float = 0.0
+    failures: int = 0
+    blocked_s: float = 0.0
+    alarm: bool = False
+    learned: bool = False
+    damaged: tuple[str, ...] = ()
+    reason_code: Reason = field(kw_only=True)
+
+    def __bool__(self) -> bool:
+        return self.accepted
 
 
 @dataclass(frozen=True)
 class Initialised:
-    """`recovery_key` is set only if it was made now and written nowhere. It cannot be had again."""
+    """A new store or recovery key. `recovery_key` is set if it was made now and written nowhere; it is not kept."""
 
     store: Path
     secret_file: Path
@@ -18,36 +68,23 @@ class Initialised:
 
 @dataclass(frozen=True)
 class Enrolled:
-    """`recovery_key` is set only if this enrolment made the store. It cannot be had again."""
+    """A stored enrolment. `recovery_key` is set only if it made the store, and cannot be had again.
+
+    `was_damaged` says that it replaced a record that could not be read, which leaves the member `suspended`.
+    """
 
     name: str
     badge: str | None
     visits: int
     model: str
     recovery_key: str | None = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Decision:
-    """True only if accepted. It holds no distance, since a distance lets an attacker climb."""
-
-    accepted: bool
-    name: str | None
-    reason: str | None = None
-    contact_s: float = 0.0
-    failures: int = 0
-    blocked_s: float = 0.0
-    alarm: bool = False
-    learned: bool = False
-    damaged: tuple[str, ...] = ()
-
-    def __bool__(self) -> bool:
-        return self.accepted
+    suspended: bool = False
+    was_damaged: bool = False
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One person. `key_age_days` is that of their oldest key, and None without keys or with a clock that is behind."""
+    """One member. `key_age_days` is that of their oldest key, and None without keys or with a clock that is behind."""
 
     name: str
     damaged: bool = False
@@ -64,3 +101,28 @@ class Listing:
     failures: int = 0
     blocked: bool = False
     pin_blocked: bool = False
+    taught_visits: int = 0
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class VisitListing:
+    """One visit. `number` is what `remove_visit` takes, and `kind` is "enrolled", "learned" or "taught"."""
+
+    number: int
+    kind: str
+    taken_unix_s: int
+    model: str
+    rotatable: bool
+    expired: bool
+
+
+def access_in_words(member: Listing) -> dict[str, str]:
+    """Each of a member's access settings, as `edge-auth access` and the log show it."""
+    return {
+        "badge": member.badge or "none",
+        "schedule": member.schedule or "always",
+        "expires": member.expires.replace("T", " ") if member.expires else "never",
+        "suspended": "yes" if member.suspended else "no",
+        "pin": "set" if member.pin else "none",
+    }

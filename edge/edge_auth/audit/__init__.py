@@ -1,1 +1,1 @@
-"""The bounded, tamper-evident record of what happened."""
+"""The bounded, encrypted and tamper-evident record of what happened."""

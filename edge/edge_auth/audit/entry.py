@@ -1,10 +1,12 @@
 """What the log can say. No entry has a place for a distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
 class Event(StrEnum):
+    """The kinds of entry. docs/door-reference.md says what each means."""
+
     # Decisions
     ACCEPTED = "accepted"
     REJECTED = "rejected"
@@ -27,23 +29,53 @@ class Event(StrEnum):
     STORE_CREATED = "store_created"
     ENROLLED = "enrolled"
     VISIT_ADDED = "visit_added"
+    VISIT_TAUGHT = "visit_taught"
+    VISIT_REMOVED = "visit_removed"
+    RENAMED = "renamed"
     DELETED = "deleted"
     UNBLOCKED = "unblocked"
     ACCESS_CHANGED = "access_changed"
     EXPORTED = "exported"
     APPLIED = "applied"
     RECOVERY_RESET = "recovery_reset"
+    RESTORED = "restored"
     # The log itself
     LOG_STARTED = "log_started"
     LOG_DAMAGED = "log_damaged"
+    ANCHOR_STARTED = "anchor_started"
     LEFT_OUT = "left_out"
 
 
 @dataclass(frozen=True)
+class Note:
+    """Something that happened, on its way to the log.
+
+    `unknown_badge` may be a PIN that went astray. So it is never displayed or published with the note, and the log
+    keeps only the latest.
+    """
+
+    event: Event
+    name: str | None = None
+    detail: str = ""
+    reason_code: str = ""
+    member_id: str = ""
+    unknown_badge: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
 class Entry:
+    """One line of the log. A text that does not apply is empty.
+
+    `name` is the member's name at the time, and `member_id` lasts through a change of name. `actor` is who gave the
+    command, or "door". `event` and `reason_code` are plain text, so that a later release's entries still read.
+    """
+
     number: int
     unix_s: int
     clock_synchronised: bool
-    event: str  # text, so that a log with a later release's events still reads
-    name: str
-    detail: str
+    event: str
+    name: str = ""
+    detail: str = ""
+    actor: str = ""
+    reason_code: str = ""
+    member_id: str = ""

@@ -1,138 +1,281 @@
-"""The log file: numbered entries, each with an HMAC, and a header whose own HMAC says which numbers must be there.
+"""The log file: numbered entries, each encrypted for its place, and a header that says which numbers must be there.
 
-It is a database of its own, so that it still works when the store's is damaged.
+It is a database of its own, so that it still works when the store's is damaged. The anchor knows its last number, so a
+removed log or an older copy shows as missing entries, and no number is used twice. Entries do not depend on each other:
+one can be rewritten without a name, or the oldest dropped, and the rest still check.
 """
 
 import hmac
 import itertools
 import json
 import os
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from edge_auth.access.clock import is_synchronised
-from edge_auth.audit.entry import Entry, Event
-from edge_auth.audit.errors import AuditError, TamperedLogError
+from edge_auth.audit.entry import Entry, Event, Note
+from edge_auth.errors import AuditError, TamperedLogError
+from edge_auth.store.anchor import Anchor, Mark, Slot
+from edge_auth.store.clock import is_synchronised
+from edge_auth.store.database import Database
 from edge_auth.store.private_files import adopt
-from edge_auth.store.secret import derive_key
+from edge_auth.store.secret import Cipher, derive, read_secret
+from edge_auth.store.store import format_1_id
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ENTRIES = 50_000
 MAX_DETAIL_LENGTH = 300
 
 _DAMAGED_NAME = "audit.damaged-{}.db"
+# The header keeps the form of format 1, whose release then knows to leave this file alone.
 _SCHEMA = (
-    "CREATE TABLE header (version INTEGER, log_id TEXT, first INTEGER, last INTEGER, mac BLOB)",
-    "CREATE TABLE entries (number INTEGER PRIMARY KEY, unix_s INTEGER, clock_synchronised INTEGER,"
-    " event TEXT, name TEXT, detail TEXT, mac BLOB)",
+    "CREATE TABLE header (version INTEGER, log_id TEXT, first INTEGER, last INTEGER, excused INTEGER, mac BLOB)",
+    "CREATE TABLE entries (number INTEGER PRIMARY KEY, value BLOB)",
+    "CREATE TABLE latest (key TEXT PRIMARY KEY, value BLOB)",
 )
-_DAMAGE_CODES = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
+_PADDED_BYTES = 256  # so that the length of an entry does not tell whose it is
+_BATCH = 500
+_RESTORE = "Once you have looked into it, `edge-auth restore` accepts the log as it is."
+_ENTRY_FIELDS = Entry.__annotations__.keys()
 
 
-@dataclass(frozen=True)
-class _Header:
-    version: int
-    log_id: str  # random, so that entries of another log under the same key do not fit in
-    first: int
-    last: int
-
-
-@dataclass(frozen=True)
-class Contents:
-    """The genuine entries, oldest first, and what is wrong with the rest."""
+class Contents(NamedTuple):
+    """The genuine entries that were asked for, oldest first, and what is wrong with the log as a whole."""
 
     entries: list[Entry]
     problems: list[str]
 
 
+class _Header(NamedTuple):
+    version: int
+    log_id: str  # random, so that entries of another log under the same key do not fit in
+    first: int
+    last: int
+    excused: int = 0  # the owner has accepted the gaps up to this number
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(bytes.fromhex(self.log_id), self.last)
+
+
 class AuditLog:
-    def __init__(self, folder: Path, key: bytes, *, max_entries: int = MAX_ENTRIES) -> None:
+    """The log in a store's folder. It needs the device secret but not the store's database, and holds nothing open."""
+
+    def __init__(self, folder: Path, actor: str = "", *, max_entries: int = MAX_ENTRIES) -> None:
+        with suppress(OSError):  # a folder that is closed to this user gets its message with the secret
+            if not folder.exists():
+                raise AuditError(f"There is no store in {folder}, and so no log. Run `edge-auth enroll` first.")
+        secret = read_secret(folder)
         self.path = folder / "audit.db"
-        self._key = key
+        self._actor = actor
         self._max_entries = max_entries
+        self._key = derive(secret, "audit")
+        self._cipher = Cipher(derive(secret, "audit entries"))
+        self._anchor = Anchor(folder, secret, Slot.LOG)
 
-    def append(self, event: Event, name: str | None = None, detail: str = "") -> None:
-        """Return once the entry is on the disk, or raise AuditError."""
-        try:
-            self._write([(event, name or "", detail)])
-        except TamperedLogError:
-            # Writing on would vouch for the damage, and stopping would shut the door for good.
-            with self._plain_errors():
-                self._set_aside()
-            self._write([(Event.LOG_DAMAGED, "", "the earlier log was set aside"), (event, name or "", detail)])
+    def append(self, *notes: Note) -> None:
+        """Return once the entries are on the disk, or raise AuditError."""
+        self._write(notes)
 
-    def note(self, event: Event, name: str | None = None, detail: str = "") -> None:
-        """For what has happened already, and cannot be undone because the log is out of order."""
-        try:
-            self.append(event, name, detail)
-        except AuditError as error:
-            import logging  # late, for a quicker `verify`
+    def excuse(self, note: Note) -> None:
+        """Append `note`, and from now on take the entries that are missing before it as known to be lost."""
+        self._write([note], excuse=True)
 
-            logging.getLogger(__name__).warning("%s", error)
-
-    def read(self) -> Contents:
-        with self._plain_errors():
-            if not self.path.exists():
-                raise TamperedLogError(f"There is no log at {self.path}. If the store has been used, it was removed.")
-            # All rows are fetched at once, so that a slow reader such as a pager never holds up the door.
-            with self._transaction("BEGIN") as database:
-                header = self._header(database)
-                rows = database.execute("SELECT * FROM entries ORDER BY number").fetchall()
-        entries = [
-            Entry(number, unix_s, bool(synchronised), *texts)
-            for number, unix_s, synchronised, *texts, mac in rows
-            if self._is_genuine(mac, header.log_id, number, unix_s, synchronised, *texts)
-        ]
-        problems = _problems(header, entries, forged=len(rows) - len(entries))
-        for damaged in sorted(self.path.parent.glob(_DAMAGED_NAME.format("*"))):
+    def read(self, wanted: Callable[[Entry], bool] = lambda _: True, last: int | None = None) -> Contents:
+        """Check the whole log, and return the `last` entries that are `wanted`."""
+        with self._reading() as database, database.transaction(write=False):
+            header, mark, unknown = self._header(database), self._anchor.read(), self._unknown_badge(database)
+            # All rows are fetched at once, so that a slow reader never holds up the door.
+            rows = database.run("SELECT number, value FROM entries ORDER BY number")
+        entries = list(self._entries(header, rows, unknown))
+        forged = len(rows) - len(entries)
+        problems = _gaps(header, [entry.number for entry in entries], mark)
+        if forged:
+            problems.insert(0, f"Entries that were altered or forged, and are not shown: {forged}.")
+        if problems:
+            problems.append(_RESTORE)
+        for damaged in self._set_aside_logs():
             problems.append(f"An earlier log was damaged. Move {damaged} away once you have looked into it.")
-        return Contents(entries, problems)
+        chosen = list(filter(wanted, entries))
+        return Contents(chosen[-last:] if last else chosen, problems)
 
-    def _set_aside(self) -> None:
-        """Under a new name each time: the first may be the real log, refused only because the secret was wrong."""
-        paths = (self.path.with_name(_DAMAGED_NAME.format(number)) for number in itertools.count(1))
-        self.path.rename(next(path for path in paths if not path.exists()))
+    def is_whole(self) -> bool:
+        """Whether every entry that should be there is, and is genuine."""
+        try:
+            return _RESTORE not in self.read(lambda _: False).problems
+        except TamperedLogError:
+            return False
 
-    def _write(self, items: list[tuple[Event, str, str]]) -> None:
-        with self._plain_errors():
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-                adopt(self.path)
-            with self._transaction("BEGIN IMMEDIATE") as database:
-                if database.execute("SELECT 1 FROM sqlite_schema").fetchone():
-                    header = self._header(database)
-                else:
-                    for statement in _SCHEMA:
-                        database.execute(statement)
-                    header = _Header(FORMAT_VERSION, os.urandom(16).hex(), first=1, last=0)
-                    items = [(Event.LOG_STARTED, "", ""), *items]
-                self._insert(database, header, items)
+    def newest_first(self, before: int | None = None) -> Iterator[Entry]:
+        """The genuine entries below number `before`, read only as far as they are taken. Gaps go unnoticed."""
+        query = "SELECT number, value FROM entries WHERE number < ? ORDER BY number DESC LIMIT ?"
+        with self._reading() as database:
+            header, unknown = self._header(database), self._unknown_badge(database)
+            below = header.last + 1 if before is None else min(before, header.last + 1)
+            while rows := database.run(query, below, _BATCH):
+                yield from self._entries(header, rows, unknown)
+                below = rows[-1][0]
 
-    def _insert(self, database: sqlite3.Connection, header: _Header, items: list[tuple[Event, str, str]]) -> None:
-        for number, (event, name, detail) in enumerate(items, header.last + 1):
-            storable_detail = detail[:MAX_DETAIL_LENGTH].encode(errors="replace").decode()
-            fields = (number, int(time.time()), int(is_synchronised()), event.value, name, storable_detail)
-            database.execute(
-                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*fields, self._mac(header.log_id, *fields))
-            )
-        last = header.last + len(items)
-        header = replace(header, first=max(header.first, last - self._max_entries + 1), last=last)
-        database.execute("DELETE FROM entries WHERE number < ?", (header.first,))
-        database.execute("DELETE FROM header")
-        values = tuple(vars(header).values())
-        database.execute("INSERT INTO header VALUES (?, ?, ?, ?, ?)", (*values, self._mac(*values)))
+    def last_unknown_badge(self) -> str | None:
+        """The number of the latest badge that belonged to nobody."""
+        with self._reading() as database:
+            return self._unknown_badge(database)[1]
 
-    def _header(self, database: sqlite3.Connection) -> _Header:
-        row = database.execute("SELECT * FROM header").fetchone()
-        if row is None or not self._is_genuine(row[-1], *row[:-1]):
+    def migrate(self) -> None:
+        """Encrypt a log of format 1, and move damaged ones, which are in the clear, out of the store's folder."""
+        with suppress(AuditError):  # the next entry tries again
+            if self.path.exists():
+                self._write([])
+        with suppress(OSError):
+            for damaged in self.path.parent.glob(_DAMAGED_NAME.format("*")):
+                damaged.rename(_unused(self.path.parent.parent, f"{self.path.parent.name}."))
+
+    # Writing
+
+    def _write(self, notes: Sequence[Note], *, excuse: bool = False) -> None:
+        try:
+            try:
+                self._commit(notes, excuse)
+            except TamperedLogError:
+                # Writing on would vouch for the damage, and stopping would shut the door for good. Each is kept under
+                # a new name: the first may be the real log, refused only because the secret was wrong.
+                self.path.rename(_unused(self.path.parent))
+                self._commit([Note(Event.LOG_DAMAGED, detail="the earlier log was set aside"), *notes], excuse)
+        except OSError as error:
+            raise self._failure(f"gives the error: {error.strerror}. Check free space and permissions.") from error
+
+    def _commit(self, notes: Sequence[Note], excuse: bool) -> None:
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+            adopt(self.path)
+        with closing(Database(self.path, self._failure)) as database, database.transaction():
+            header, findings = self._resume(database)
+            notes = [*findings, *notes]
+            for number, note in enumerate(notes, header.last + 1):
+                self._insert(database, header, self._entry(number, note))
+                if note.unknown_badge is not None:
+                    stored = self._encrypt([number, note.unknown_badge], b"unknown badge")
+                    database.run("REPLACE INTO latest VALUES ('unknown badge', ?)", stored)
+            last = header.last + len(notes)
+            header = header._replace(first=max(header.first, last - self._max_entries + 1), last=last)
+            database.run("DELETE FROM entries WHERE number < ?", header.first)
+            if excuse:
+                header = header._replace(excused=last - 1)
+                for row in database.run("SELECT number, value FROM entries"):
+                    if not any(self._entries(header, [row])):
+                        database.run("DELETE FROM entries WHERE number = ?", row[0])
+            self._put_header(database, header)
+        self._anchor.advance(header.mark)
+
+    def _resume(self, database: Database) -> tuple[_Header, list[Note]]:
+        """The header to go on from, and notes of what was found amiss."""
+        mark, is_new = self._anchor.read(), _is_empty(database)
+        had_anchor = not is_new and self._header(database).version == FORMAT_VERSION
+        header, findings = self._current_header(database, mark), [Note(Event.LOG_STARTED)] if is_new else []
+        if mark is None and had_anchor and self._anchor.advance(header.mark):
+            findings.append(Note(Event.ANCHOR_STARTED, detail="there was none, so an older copy would not have shown"))
+        if mark and mark.identity != header.mark.identity:
+            raise self._failure(None)
+        if mark and mark.reached > header.last:
+            findings.append(Note(Event.LOG_DAMAGED, detail=f"entries {header.last + 1} to {mark.reached} are gone"))
+            header = header._replace(last=mark.reached)
+        return header, findings
+
+    def _current_header(self, database: Database, mark: Mark | None) -> _Header:
+        """Bring an empty file, as a power cut can leave, or one of format 1 to the current format."""
+        if not _is_empty(database):
+            header = self._header(database)
+            return header if header.version == FORMAT_VERSION else self._migrate(database, header)
+        header = _Header(FORMAT_VERSION, (mark.identity if mark else os.urandom(16)).hex(), first=1, last=0)
+        self._create_tables(database, header)
+        return header
+
+    def _create_tables(self, database: Database, header: _Header) -> None:
+        for statement in _SCHEMA:
+            database.run(statement)
+        self._put_header(database, header)
+
+    def _entry(self, number: int, note: Note) -> Entry:
+        detail = note.detail[:MAX_DETAIL_LENGTH].encode(errors="replace").decode()
+        texts = (note.event, note.name or "", detail, self._actor, note.reason_code, note.member_id)
+        return Entry(number, int(time.time()), is_synchronised(), *texts)
+
+    def _insert(self, database: Database, header: _Header, entry: Entry) -> None:
+        fields = {key: value for key, value in vars(entry).items() if value != "" and key != "number"}
+        stored = self._encrypt(fields, _place(header, entry.number))
+        database.run("INSERT INTO entries VALUES (?, ?)", entry.number, stored)
+
+    def _put_header(self, database: Database, header: _Header) -> None:
+        database.run("DELETE FROM header")
+        database.run("INSERT INTO header VALUES (?, ?, ?, ?, ?, ?)", *header, self._mac(*header))
+
+    def _migrate(self, database: Database, old: _Header) -> _Header:
+        """Entries that fail their check are left out, and so show as missing."""
+        rows = database.run("SELECT * FROM entries")
+        for statement in ("DROP TABLE header", "DROP TABLE entries"):
+            database.run(statement)
+        database.wipe_free_pages()
+        header = old._replace(version=FORMAT_VERSION)
+        self._create_tables(database, header)
+        for *fields, mac in rows:
+            if self._is_genuine(mac, old.log_id, *fields):
+                number, unix_s, synchronised, event, name, detail = fields
+                entry = Entry(number, unix_s, bool(synchronised), event, name, detail)
+                self._insert(database, header, replace(entry, member_id=name and format_1_id(name)))
+        return header
+
+    # Reading
+
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        if not os.path.lexists(self.path):
+            raise TamperedLogError(f"There is no log at {self.path}. If the store has been used, it was removed.")
+        with closing(Database(self.path, self._failure)) as database:
+            if _is_empty(database) or self._header(database).version < FORMAT_VERSION:
+                # Only writers change the file, so that it can be read on a card that has turned read-only.
+                database.move_to_memory()
+                with database.transaction():
+                    self._current_header(database, self._anchor.read())
+            yield database
+
+    def _header(self, database: Database) -> _Header:
+        rows: list[Any] = database.run("SELECT * FROM header") or [[None]]
+        *fields, mac = rows[0]
+        if not self._is_genuine(mac, *fields):
             raise TamperedLogError(f"{self.path} was altered, or belongs to another device secret.")
-        if row[0] > FORMAT_VERSION:
+        if fields[0] > FORMAT_VERSION:
             raise AuditError(f"{self.path} was written by a later release. Upgrade edge-auth.")
-        return _Header(*row[:-1])
+        return _Header(*fields)
+
+    def _entries(
+        self, header: _Header, rows: list[Any], unknown: tuple[int, str | None] = (0, None)
+    ) -> Iterator[Entry]:
+        for number, stored in rows:
+            if clear := self._cipher.decrypt(stored, _place(header, number)):
+                fields = json.loads(clear)
+                if number == unknown[0]:
+                    fields["detail"] += f" {unknown[1]}"
+                if not fields.keys() <= _ENTRY_FIELDS:  # a later release's
+                    fields = {key: fields[key] for key in fields.keys() & _ENTRY_FIELDS}
+                yield Entry(number, **fields)
+
+    def _unknown_badge(self, database: Database) -> tuple[int, str | None]:
+        """The number of its entry, and the badge."""
+        stored = database.value("SELECT value FROM latest WHERE key = 'unknown badge'")
+        number, badge = json.loads(self._cipher.decrypt(stored, b"unknown badge") or "[0, null]")
+        return number, badge
+
+    def _set_aside_logs(self) -> list[Path]:
+        folder, pattern = self.path.parent, _DAMAGED_NAME.format("*")
+        beside = (path for path in folder.parent.glob(f"*.{pattern}") if path.name.startswith(f"{folder.name}.audit."))
+        return sorted([*folder.glob(pattern), *beside])
+
+    def _encrypt(self, value: object, place: bytes) -> bytes:
+        data = json.dumps(value, separators=(",", ":")).encode()
+        return self._cipher.encrypt(data + b" " * (-len(data) % _PADDED_BYTES), place)
 
     def _mac(self, *fields: object) -> bytes:
         # `repr` only meets values that tampering put there, such as bytes in a text column.
@@ -141,36 +284,31 @@ class AuditLog:
     def _is_genuine(self, mac: object, *fields: object) -> bool:
         return isinstance(mac, bytes) and hmac.compare_digest(mac, self._mac(*fields))
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self.path, isolation_level=None)) as database, database:
-            database.text_factory = lambda data: data.decode(errors="replace")
-            database.execute(begin)
-            yield database
-
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-            # SQLite quotes a damaged schema in its message, which then may not decode.
-            if isinstance(error, UnicodeDecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
-                raise TamperedLogError(f"{self.path} is damaged or was altered ({error}).") from error
-            raise AuditError(f"Cannot use the log {self.path} ({error}). Check free space and permissions.") from error
+    def _failure(self, trouble: str | None) -> AuditError:
+        if trouble is None:
+            return TamperedLogError(f"{self.path} is damaged or was altered.")
+        return AuditError(f"Cannot use the log: {self.path} {trouble}")
 
 
-def open_log(store_folder: Path) -> AuditLog:
-    """The log of a store. Needs the device secret, but not the store's database."""
-    with suppress(OSError):  # a folder that is closed to this user gets its message with the secret
-        if not store_folder.exists():
-            raise AuditError(f"There is no store in {store_folder}, and so no log. Run `edge-auth enroll` first.")
-    return AuditLog(store_folder, derive_key(store_folder, "audit"))
+def _is_empty(database: Database) -> bool:
+    return not database.value("SELECT 1 FROM sqlite_schema")
 
 
-def _problems(header: _Header, entries: list[Entry], forged: int) -> list[str]:
-    problems = [f"Entries that were altered or forged, and are not shown: {forged}."] if forged else []
-    expected = header.first
-    for number in [entry.number for entry in entries if entry.number >= header.first] + [header.last + 1]:
+def _place(header: _Header, number: int) -> bytes:
+    return f"{header.log_id} {number}".encode()
+
+
+def _unused(folder: Path, prefix: str = "") -> Path:
+    paths = (folder / f"{prefix}{_DAMAGED_NAME.format(number)}" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _gaps(header: _Header, numbers: list[int], mark: Mark | None) -> list[str]:
+    if mark and mark.identity != header.mark.identity:
+        return ["This is another log than the one that was last written here."]
+    problems, expected = [], max(header.first, header.excused + 1)
+    end = max(header.last, mark.reached if mark else 0) + 1
+    for number in [number for number in numbers if number >= expected] + [end]:
         if number == expected + 1:
             problems.append(f"Entry {expected} is missing.")
         elif number > expected:

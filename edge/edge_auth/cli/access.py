@@ -7,12 +7,11 @@ import sys
 from datetime import datetime
 from typing import Any, cast
 
-from edge_auth.access.changes import Changes, change_access, describe
-from edge_auth.access.site import time_at_site
-from edge_auth.cli import options, output
+from edge_auth.api import EdgeAuth
+from edge_auth.cli import output
 from edge_auth.errors import UsageError
-from edge_auth.store.person import Person
-from edge_auth.store.store import Store
+from edge_auth.members.changes import AccessChanges
+from edge_auth.results import Listing, access_in_words
 
 EXAMPLE = """edge-auth access alice --schedule "mon-fri 08:00-18:00" --expires 2030-03-31
 edge-auth access alice --suspend
@@ -40,20 +39,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = options.store_folder(args)
-    changes = cast(Changes, {key: value for key, value in vars(args).items() if key in Changes.__annotations__})
+    auth, settings = EdgeAuth(args.store), AccessChanges.__annotations__
+    changes = cast(AccessChanges, {key: value for key, value in vars(args).items() if key in settings})
     if changes.get("pin"):
         changes["pin"] = _ask_for_pin()
-    if changes or args.new:
-        person = change_access(folder, args.name, new=args.new, **changes)
-    else:
-        with Store.open(folder) as store:
-            person = store.person(args.name)
-    access = person.access
-    data = {"name": person.name, **vars(access), "pin": bool(access.pin_verifier)}
-    del data["pin_verifier"]
-    output.report(args, data, output.table([("name", person.name), *describe(person).items()]))
-    _point_out_dead_ends(person, time_at_site(folder) or datetime.now())
+    person = auth.access(args.name, new=args.new, **changes)
+    report = output.report_done if changes or args.new else output.report
+    data = {key: getattr(person, key) for key in ("name", *settings)}
+    report(args, data, output.table([("name", person.name), *access_in_words(person).items()]))
+    _point_out_dead_ends(person, auth.clock.wall_time(auth.clock.now()) or datetime.now())
     return 0
 
 
@@ -70,11 +64,10 @@ def _ask_for_pin() -> str:
     return pin
 
 
-def _point_out_dead_ends(person: Person, now: datetime) -> None:
-    access = person.access
-    if access.pin_verifier and not access.badge:
+def _point_out_dead_ends(person: Listing, now: datetime) -> None:
+    if person.pin and not person.badge:
         output.note("A PIN works only after a badge. Give one with --badge.")
-    if not (person.visits or access.pin_verifier):
+    if not (person.visits or person.pin):
         output.note("With neither an ECG nor a PIN, this person cannot come in. Use `edge-auth enroll` or --pin.")
-    if access.expires and datetime.fromisoformat(access.expires) < now:
+    if person.expires and datetime.fromisoformat(person.expires) < now:
         output.note("That expiry lies in the past.")

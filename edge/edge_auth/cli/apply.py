@@ -1,4 +1,4 @@
-"""Take in a rotation bundle from `edge-auth-keys rotate`, wholly or not at all.
+"""Take in an update from `edge-auth-keys rotate`, wholly or not at all.
 
 Deletions, enrolments and changes of access that you have made here since the export stay as they are.
 """
@@ -7,13 +7,13 @@ import argparse
 from dataclasses import asdict
 
 from edge_auth.api import EdgeAuth
-from edge_auth.cli.output import count, names, report
+from edge_auth.cli.output import count, names, report_done
 
 EXAMPLE = "edge-auth apply door.rotation"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the rotation bundle")
+    parser.add_argument("file", metavar="FILE", help="the update")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -27,5 +27,5 @@ def run(args: argparse.Namespace) -> int:
     if applied.recovery_key_replaced:
         lines.append("The recovery key is replaced. Make a new export, and destroy the old ones.")
     notices = [{"name": name, "notice": notice.name.lower()} for name, notice in applied.notices]
-    report(args, asdict(applied) | {"notices": notices}, "\n".join(lines))
+    report_done(args, asdict(applied) | {"notices": notices}, "\n".join(lines))
     return 0

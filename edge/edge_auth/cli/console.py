@@ -1,11 +1,10 @@
 """What the four programs share: errors become a message and an exit code."""
 
 import json
-import os
 import sys
 from collections.abc import Callable
 
-from edge_auth.text import printable
+from edge_auth.cli import output
 from edge_auth_bridge.errors import EdgeAuthError
 
 # What a shell reports for a program ended by SIGINT or SIGPIPE.
@@ -17,23 +16,21 @@ def run(main: Callable[[], int], *, as_json: bool = False) -> int:
     """Call `main` and return its exit code. With `as_json`, a failure is also one object on standard output."""
     try:
         try:
-            exit_code = main()
-        except EdgeAuthError as error:
-            exit_code = _report(str(error), error.exit_code, as_json)
-        except KeyboardInterrupt:
-            exit_code = _report("Interrupted.", EXIT_INTERRUPTED, as_json)
+            return main()
         finally:
-            sys.stdout.flush()
+            with output.printing():
+                sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more on exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        output.discard(sys.stdout)
         return EXIT_BROKEN_PIPE
-    return exit_code
+    except EdgeAuthError as error:
+        return _report(str(error), error.exit_code, as_json)
+    except KeyboardInterrupt:
+        return _report("Interrupted.", EXIT_INTERRUPTED, as_json)
 
 
 def _report(message: str, exit_code: int, as_json: bool) -> int:
-    for line in message.split("\n"):
-        print(printable(line), file=sys.stderr)
+    output.note(message)
     if as_json:
-        print(json.dumps({"error": message, "exit_code": exit_code}))
+        output.try_print(json.dumps({"error": message, "exit_code": exit_code}), sys.stdout)
     return exit_code

@@ -1,9 +1,9 @@
-"""Erase a person's templates, sealed samples, badge and PIN. No rotation bundle brings them back."""
+"""Erase a person's templates, sealed samples, badge and PIN. No update brings them back."""
 
 import argparse
 
 from edge_auth.api import EdgeAuth
-from edge_auth.cli.output import report
+from edge_auth.cli.output import report_done
 
 EXAMPLE = "edge-auth delete alice"
 
@@ -14,5 +14,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     EdgeAuth(args.store).delete(args.name)
-    report(args, {"deleted": args.name}, f"Deleted {args.name}.")
+    report_done(args, {"deleted": args.name}, f"Deleted {args.name}.")
     return 0

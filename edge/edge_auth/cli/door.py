@@ -6,15 +6,15 @@ import signal
 import sys
 from pathlib import Path
 
-from edge_auth.cli import options, output
+from edge_auth.cli import output
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config, read_lock
 from edge_auth.door.hardware.lock import relock
 from edge_auth.door.install import setup
-from edge_auth.door.install.check import check
-from edge_auth.door.install.stable_names import is_unstable, stable_name
+from edge_auth.door.install.check import check, is_unstable, stable_name
 from edge_auth.door.install.system_files import CONFIG_FILE, UNIT_NAME
 from edge_auth.errors import UsageError
+from edge_auth.store.location import store_folder
 
 EXAMPLE = """edge-auth door --config door.toml --check
 edge-auth door --config door.toml
@@ -59,7 +59,7 @@ def _serve(args: argparse.Namespace, document: Document) -> None:
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge_auth").setLevel(logging.INFO)
-    service = DoorService(config, options.store_folder(args))
+    service = DoorService(config, store_folder(args.store))
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: service.stop())
     # Ctrl-Z would freeze a release.
@@ -75,7 +75,7 @@ def _set_up(args: argparse.Namespace, document: Document) -> None:
     warnings = check(document, config)
     if not args.root:
         setup.require_installable()
-    earlier_store = None if args.root else setup.owners_store(options.store_folder(args))
+    earlier_store = None if args.root else setup.owners_store(store_folder(args.store))
     files = setup.write_files(document.text, config, args.root or Path("/"))
     lines = [*warnings, *(f"Wrote {file}" for file in files)]
     if earlier_store is None:

@@ -7,11 +7,13 @@ of clean signal in all. A second visit on another day (--add) makes recognition 
 import argparse
 from dataclasses import asdict
 from functools import partial
+from shlex import quote
 
 from edge_auth.api import EdgeAuth
 from edge_auth.capture.enrolment import Progress
 from edge_auth.cli import options
-from edge_auth.cli.output import StatusLine, report, show_recovery_key
+from edge_auth.cli.output import StatusLine, note, report_done, report_recovery_key
+from edge_auth.results import Enrolled
 
 EXAMPLE = """
 edge-auth enroll --port /dev/ttyUSB0
@@ -36,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with StatusLine() as status:
+
+        def show_key(enrolled: Enrolled) -> None:
+            status.erase()
+            report_recovery_key(args, asdict(enrolled), _in_words(enrolled, args.mode))
+
         enrolled = EdgeAuth(args.store).enroll(
             options.name(args),
             options.source(args),
@@ -43,12 +50,24 @@ def run(args: argparse.Namespace) -> int:
             mode=args.mode,
             model=args.model,
             on_progress=partial(_show, status),
+            on_recovery_key=show_key,
         )
-    badge = f" with badge {enrolled.badge}" if enrolled.badge else ""
-    added = f"Added visit {enrolled.visits} of {enrolled.name}."
-    report(args, asdict(enrolled), added if args.mode == "add" else f"Enrolled {enrolled.name}{badge}.")
-    show_recovery_key(args, enrolled.recovery_key)
+    if not enrolled.recovery_key:
+        report_done(args, asdict(enrolled), _in_words(enrolled, args.mode))
+    if enrolled.was_damaged:
+        note(
+            "The damaged record may have held a suspension, an expiry or a schedule, so they are suspended. Set their "
+            f"badge, PIN and rules again, then run `edge-auth access {quote(enrolled.name)} --resume`."
+        )
+    elif enrolled.suspended:
+        note(f"They are still suspended. `edge-auth access {quote(enrolled.name)} --resume` ends that.")
     return 0
+
+
+def _in_words(enrolled: Enrolled, mode: str) -> str:
+    if mode == "add":
+        return f"Added visit {enrolled.visits} of {enrolled.name}."
+    return f"Enrolled {enrolled.name}{f' with badge {enrolled.badge}' if enrolled.badge else ''}."
 
 
 def _show(status: StatusLine, progress: Progress) -> None:

@@ -7,7 +7,7 @@ import argparse
 from dataclasses import asdict
 
 from edge_auth.api import EdgeAuth
-from edge_auth.cli.output import count, names, report
+from edge_auth.cli.output import count, names, report_done
 
 EXAMPLE = "edge-auth export --out door.export"
 
@@ -23,5 +23,5 @@ def run(args: argparse.Namespace) -> int:
         lines.append(f"Without a usable sealed sample; enrol them again: {names(exported.must_enrol)}.")
     if exported.damaged:
         lines.append(f"Left out, as their records are damaged; enrol them again: {names(exported.damaged)}.")
-    report(args, asdict(exported) | {"out": args.out}, "\n".join(lines))
+    report_done(args, asdict(exported) | {"out": args.out}, "\n".join(lines))
     return 0

@@ -8,7 +8,8 @@ import argparse
 from dataclasses import asdict
 
 from edge_auth.api import EdgeAuth
-from edge_auth.cli.output import report, show_recovery_key
+from edge_auth.cli.output import report_done, report_recovery_key
+from edge_auth.results import Initialised
 
 EXAMPLE = "edge-auth init --recovery-public-key recovery.key.pub"
 
@@ -31,7 +32,14 @@ def run(args: argparse.Namespace) -> int:
         recovery_public_key=args.recovery_public_key,
         no_recovery=args.no_recovery,
         reset_recovery=args.reset_recovery,
+        on_recovery_key=lambda made: report_recovery_key(args, asdict(made), _in_words(made, args)),
     )
+    if not made.recovery_key:
+        report_done(args, asdict(made), _in_words(made, args))
+    return 0
+
+
+def _in_words(made: Initialised, args: argparse.Namespace) -> str:
     lines = [
         "Erased the sealed samples. People still get in; enrol them with --replace before the next rotation."
         if args.reset_recovery
@@ -42,6 +50,4 @@ def run(args: argparse.Namespace) -> int:
     ]
     if args.recovery_key_out:
         lines.append(f"Move {args.recovery_key_out} off this device now: with it, an export reveals everyone's ECG.")
-    report(args, asdict(made), "\n".join(lines))
-    show_recovery_key(args, made.recovery_key)
-    return 0
+    return "\n".join(lines)

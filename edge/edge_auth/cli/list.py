@@ -1,4 +1,4 @@
-"""Show who is enrolled. VISITS counts enrolled visits, plus those learned from strong matches."""
+"""Show who is enrolled. VISITS counts enrolled visits, plus those learned from strong matches or taught by a PIN."""
 
 import argparse
 
@@ -33,10 +33,11 @@ def _row(person: Listing) -> tuple[str, ...]:
         person.schedule,
         person.visits and not person.rotatable and "no sealed sample",
     )
+    added = person.learned_visits + person.taught_visits
     return (
         person.name,
         person.badge or "-",
-        f"{person.visits}+{person.learned_visits}" if person.learned_visits else str(person.visits),
+        f"{person.visits}+{added}" if added else str(person.visits),
         "-" if person.key_age_days is None else f"{person.key_age_days} d",
         ", ".join(person.models) or "-",
         "; ".join(str(note) for note in notes if note),

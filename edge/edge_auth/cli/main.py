@@ -18,6 +18,7 @@ COMMANDS = {
     "verify": "Check that the person at the sensor is who they claim to be",
     "identify": "Find out who, of a small group, is at the sensor",
     "list": "Show who is enrolled",
+    "visits": "Show a person's visits, or remove one",
     "delete": "Erase a person",
     "unblock": "Lift a lockout",
     "access": "Set a person's badge, schedule, expiry, suspension or PIN",
@@ -28,6 +29,7 @@ COMMANDS = {
     "init": "Make a store and choose its recovery key",
     "export": "Write the store's people to a file for the offline key tool",
     "apply": "Take in new keys from the offline key tool",
+    "restore": "Accept a store or log that was put back from a backup",
 }
 EXAMPLE = """
 edge-auth demo

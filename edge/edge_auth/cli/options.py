@@ -7,7 +7,6 @@ from pathlib import Path
 
 from edge_auth.errors import UsageError
 from edge_auth.source import Source
-from edge_auth.store import location
 
 
 def positive(text: str) -> float:
@@ -52,7 +51,3 @@ def name(args: argparse.Namespace) -> str:
 
 def add_strict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="aim at 0.1%% false matches instead of 1%%")
-
-
-def store_folder(args: argparse.Namespace) -> Path:
-    return location.store_folder(args.store)

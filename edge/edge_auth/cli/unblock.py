@@ -3,7 +3,7 @@
 import argparse
 
 from edge_auth.api import EdgeAuth
-from edge_auth.cli.output import report
+from edge_auth.cli.output import report_done
 
 EXAMPLE = """
 edge-auth unblock alice
@@ -19,5 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     EdgeAuth(args.store).unblock(args.name)
-    report(args, {"unblocked": args.name, "identify": args.identify}, f"Unblocked {args.name or 'identification'}.")
+    report_done(
+        args, {"unblocked": args.name, "identify": args.identify}, f"Unblocked {args.name or 'identification'}."
+    )
     return 0

@@ -3,16 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edge_auth.signal.analysis import check_rate
+from edge_auth.source import LiveSensor
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.recording import Recording, join
-
-if TYPE_CHECKING:
-    from edge_auth_bridge.port import Sensor
 
 WINDOW_S = 10.0
 
@@ -28,7 +25,7 @@ class Heard:
     stopped_by: KeyboardInterrupt | SensorError | None = None
 
 
-def listen(sensor: "Sensor", seconds: float, is_enough: Callable[[Recording, float], bool]) -> Heard:
+def listen(sensor: LiveSensor, seconds: float, is_enough: Callable[[Recording, float], bool]) -> Heard:
     """After each read, `is_enough` gets the last ten seconds and the seconds so far, and may end the capture."""
     window = Recording(np.empty(0), sensor.description.rate_hz)
     check_rate(window.rate_hz)

@@ -1,1 +1,1 @@
-"""The door service. `machine` decides without I/O; `service` connects it to everything else."""
+"""The door service. `machine` holds its states without I/O; `service` connects it to everything else."""

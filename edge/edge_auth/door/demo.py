@@ -9,16 +9,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_auth.access.changes import change_access
 from edge_auth.api import EdgeAuth
 from edge_auth.audit.entry import Entry, Event
-from edge_auth.audit.log import open_log
 from edge_auth.door.config.tables import DoorConfig, SensorTable, SerialInput, UsbRelayLock
-from edge_auth.door.errors import ServiceError
 from edge_auth.door.hardware.virtual import VirtualPort, VirtualRelay
 from edge_auth.door.machine import REPEAT_S
 from edge_auth.door.messages import ExitPressed
 from edge_auth.door.service import DoorService
+from edge_auth.errors import ServiceError
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
 
@@ -41,8 +39,8 @@ class Scene:
 class _Stage:
     def __init__(self, stack: ExitStack) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.store = folder / "store"
-        EdgeAuth(self.store).enroll("alice", simulate(ALICE, seconds=30), badge="4711")
+        self.auth = EdgeAuth(folder / "store")
+        self.auth.enroll("alice", simulate(ALICE, seconds=30), badge="4711")
         self.sensor = stack.enter_context(SimulatedSensor(None, speed=SPEED))
         self._sensor_link = folder / "sensor"
         self._sensor_link.symlink_to(self.sensor.port)
@@ -55,7 +53,7 @@ class _Stage:
             keypad=SerialInput(port=str(self.keypad.link)),
             lock=UsbRelayLock(port=str(self._relay.link), unlock_s=UNLOCK_S),
         )
-        self.service = DoorService(config, self.store)
+        self.service = DoorService(config, self.auth.folder)
         thread = threading.Thread(target=self.service.run)
         thread.start()
         stack.callback(thread.join)
@@ -82,7 +80,7 @@ class _Stage:
     def _next_entry(self, *events: Event) -> Entry:
         deadline_s = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline_s:
-            for entry in open_log(self.store).read().entries[self._entries_seen :]:
+            for entry in self.auth.log().entries[self._entries_seen :]:
                 self._entries_seen += 1
                 if entry.event in events:
                     return entry
@@ -91,6 +89,7 @@ class _Stage:
 
 
 def run_demo(as_json: bool) -> int:
+    """Print each scene, and return 0 if the relay did what it should in all of them."""
     if not as_json:
         print("A simulated door, where alice has badge 4711. Simulated people show the plumbing, not the accuracy.\n")
     scenes = []
@@ -117,11 +116,11 @@ def _play(stage: _Stage) -> Iterator[Scene]:
     stage.reader.send(b"1234\n")
     yield stage.outcome("Someone shows an unknown badge", should_open=False)
 
-    change_access(stage.store, "alice", suspended=True)
+    stage.auth.access("alice", suspended=True)
     stage.reader.send(b"4711\n")
     yield stage.outcome("Alice is suspended, and tries again", should_open=False)
 
-    change_access(stage.store, "bob", new=True, badge="4712", pin="492817")
+    stage.auth.access("bob", new=True, badge="4712", pin="492817")
     stage.reader.send(b"4712\n")
     time.sleep(1)
     stage.keypad.send(b"492817#")

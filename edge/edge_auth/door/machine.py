@@ -1,54 +1,82 @@
-"""The door's rules, free of I/O: inputs and a monotonic time go in, actions come out.
+"""The door's states, free of I/O: inputs and a monotonic time go in, actions come out.
 
-The lock is released in one place, `_release`, for one of three causes: a grant for the claim that is open, the exit
-button, or a remote command where the owner allows it. Each release has its end set before it starts.
+Three small machines run side by side: the person's Entry, the Lock, and the Leaf as its contact sees it. Each state has
+at most one deadline. Who may come in is not decided here; entries go out as `Decide`, and come back as `Granted` or
+`Denied`. docs/architecture.md has the diagram.
+
+The lock is released in one place, `_release`, for one of three causes: a grant for the entry that is open, the exit
+button, or a remote command where the owner allows it. A cause older than MAX_INPUT_AGE_S is dropped, and each release
+has its end set before it starts.
 """
 
-from dataclasses import dataclass
+import math
 from enum import Enum, auto
+from typing import Generic, TypeVar
 
 from edge_auth.audit.entry import Event
 from edge_auth.door import messages as m
 from edge_auth.door.config.tables import DoorConfig
 from edge_auth.door.messages import Cue, Part
+from edge_auth.results import Reason
 
-CLAIM_S = 50.0  # a backstop: an attempt ends sooner by itself, unless its signal or the store has stalled
+CLAIM_S = 50.0  # a backstop: an authentication ends sooner by itself, unless its signal or the store has stalled
 SENSOR_WAIT_S = 8.0  # long enough for a sensor that is just coming back
 CUE_S = 2.0
+REST_S = 2.0
 REPEAT_S = 0.5  # some readers send a badge again and again while it is near
-TOUCH_PAUSE_S = 4.0  # time to lift the fingers before they count as a new touch
-LATCH_S = 2.0  # a door that was pushed in the last moment of a release opens just after it
+LATCH_S = 2.0
+
+_TRY_AGAIN = (Reason.FAILURE_TO_ACQUIRE, Reason.CANCELLED)
 
 
-class _Timer(Enum):
-    RELEASE = auto()
-    LATCH = auto()
-    CLAIM = auto()
-    CUE = auto()
-    REPEAT = auto()
-    TOUCH_PAUSE = auto()
+class Entry(Enum):
+    IDLE = auto()
+    DECIDING = auto()
+    SHOWING = auto()  # the result
+    RESTING = auto()  # time to lift the fingers before they count as a new touch
+
+
+class Lock(Enum):
+    LOCKED = auto()
+    RELEASED = auto()
+    USED = auto()  # still released, and the door has opened
+    LATCHING = auto()  # locked, but a door that was pushed in the last moment opens just now
+
+
+class Leaf(Enum):
+    UNKNOWN = auto()
+    CLOSED = auto()
+    OPEN = auto()
+    FORCED = auto()
     HELD_OPEN = auto()
 
 
-@dataclass(frozen=True)
-class _Claim:
-    number: int
-    badge_shown: str | None
+_RELEASED = (Lock.RELEASED, Lock.USED)
+_ALARMS = (Leaf.FORCED, Leaf.HELD_OPEN)
+_State = TypeVar("_State")
+
+
+class _Timed(Generic[_State]):
+    def __init__(self, state: _State) -> None:
+        self.enter(state)
+
+    def enter(self, state: _State, until_s: float = math.inf) -> None:
+        self.state, self.until_s = state, until_s
 
 
 class DoorMachine:
+    """One door. Call `handle` for each input, and with TimePassed at `next_deadline_s`."""
+
     def __init__(self, config: DoorConfig) -> None:
         self._config = config
+        self._entry, self._lock, self._leaf = _Timed(Entry.IDLE), _Timed(Lock.LOCKED), _Timed(Leaf.UNKNOWN)
         self._now_s = 0.0
-        self._timers: dict[_Timer, float] = {}
         self._actions: list[m.Action] = []
         self._healthy: dict[Part, bool] = {}
-        self._claim: _Claim | None = None
-        self._claims_opened = 0
-        self._last_badge = ""
-        self._is_open: bool | None = None
-        self._release_used = False
-        self._alarm = False
+        # The requests of the open entry: what began it, and any digits since.
+        self._requests = range(1, 1)
+        self._entry_badge: str | None = None
+        self._last_badge = ("", -math.inf)
         self._result_cue = Cue.IDLE
         self._shown: Cue | None = None
         self._reported: m.Status | None = None
@@ -56,147 +84,176 @@ class DoorMachine:
     @property
     def next_deadline_s(self) -> float | None:
         """When `handle` must be called again, if no input comes first."""
-        return min(self._timers.values(), default=None)
+        due_s = min(self._entry.until_s, self._lock.until_s, self._leaf.until_s)
+        return due_s if due_s < math.inf else None
 
     def handle(self, message: m.Input, now_s: float) -> list[m.Action]:
-        self._now_s, self._actions = now_s, []
-        for timer in [timer for timer, due_s in self._timers.items() if due_s <= now_s]:
-            self._expire(timer)
-        self._receive(message)
+        """Take one input, and return what the caller must do, in order."""
+        self._actions = []
+        while (due_s := self.next_deadline_s) is not None and due_s <= now_s:
+            self._now_s = due_s
+            self._time_out()
+        self._now_s = now_s
+        if isinstance(message, m.Perishable) and message.at_s is not None and now_s - message.at_s > m.MAX_INPUT_AGE_S:
+            self._on_late(message)
+        else:
+            self._receive(message)
         self._report()
         return self._actions
 
-    def _expire(self, timer: _Timer) -> None:
-        if timer is _Timer.RELEASE:
-            self._relock()
-        elif timer is _Timer.CLAIM:
+    def _time_out(self) -> None:
+        if self._lock.until_s == self._now_s:
+            self._relock() if self._lock.state in _RELEASED else self._lock.enter(Lock.LOCKED)
+        elif self._leaf.until_s == self._now_s:
+            self._leaf.enter(Leaf.HELD_OPEN)
+            self._actions.append(m.Note(Event.HELD_OPEN))
+        elif self._entry.state is Entry.DECIDING:
             self._drop_claim("no decision in time" if self._healthy.get(Part.SENSOR) else "no sensor")
-        elif timer is _Timer.HELD_OPEN:
-            self._raise_alarm(Event.HELD_OPEN)
-        self._timers.pop(timer, None)
+        elif self._entry.state is Entry.SHOWING:
+            self._entry.enter(Entry.RESTING, self._now_s + REST_S)
+        else:
+            self._entry.enter(Entry.IDLE)
 
     def _receive(self, message: m.Input) -> None:
         match message:
-            case m.BadgeShown(text):
-                self._on_badge(text)
-            case m.DigitsTyped(digits) if self._claim and self._claim.badge_shown is not None:
-                self._actions.append(m.CheckPin(self._claim.number, digits))
-            case m.DigitsTyped(digits):
-                self._open_claim(digits, typed=True)
-            case m.Touched() if self._config.door.touch_only:
-                if not (self._claim or self._timers.keys() & {_Timer.TOUCH_PAUSE, _Timer.RELEASE}):
-                    self._open_claim(None)
-            case m.Granted(claim) if self._claim and self._claim.number == claim:
-                self._on_granted(message)
-            case m.Denied(claim, event, name, detail):
-                self._actions.append(m.Note(event, name, detail))
-                if self._claim and self._claim.number == claim:
-                    self._close_claim(Cue.TRY_AGAIN if event is Event.TRY_AGAIN else Cue.NO)
+            case m.BadgeShown():
+                self._on_badge(message)
+            case m.DigitsTyped():
+                self._request(message)
+            case m.Touched() if self._config.door.touch_only and self._entry.state is Entry.IDLE:
+                if self._lock.state not in _RELEASED:
+                    self._request(message)
+            case m.Granted(request) if self._is_awaited(request):
+                admitted = self._pass_badge(message) if self._config.osdp else self._release(message.proof, message)
+                self._show_result(Cue.WELCOME if admitted else Cue.TRY_AGAIN)
+            case m.Denied(request, reason) if self._is_awaited(request) and request == self._requests[-1]:
+                self._show_result(Cue.TRY_AGAIN if reason in _TRY_AGAIN else Cue.NO)
             case m.ExitPressed():
-                self._release(None, "exit button")
+                self._release("exit button")
             case m.RemoteCommand(unlock=True) if self._config.mqtt and self._config.mqtt.remote_unlock:
-                self._release(None, "remote command")
+                self._release("remote command")
             case m.RemoteCommand(unlock=False):
                 self._relock()
             case m.DoorMoved(is_open) if is_open != self._is_open:
-                self._on_door_moved(is_open)
+                self._on_door_opened() if is_open else self._on_door_closed()
             case m.Health(part, problem) if self._healthy.get(part) != (problem is None):
                 self._on_health_changed(part, problem)
 
-    def _on_badge(self, text: str) -> None:
-        is_repeat = text == self._last_badge and _Timer.REPEAT in self._timers
-        self._last_badge = text
-        self._start(_Timer.REPEAT, REPEAT_S)
-        if not is_repeat and not (self._claim and self._claim.badge_shown == text):
-            self._open_claim(text)
+    def _on_late(self, message: m.Perishable) -> None:
+        match message:
+            case m.Granted(request):
+                self._note(Event.TRY_AGAIN, "the decision came too late", message)
+                if self._is_awaited(request):
+                    self._show_result(Cue.TRY_AGAIN)
+            case m.RemoteCommand(unlock=False):
+                self._relock()
+            case m.RemoteCommand():
+                self._note(Event.TRY_AGAIN, "a remote command came too late")
+            case m.BadgeShown() | m.DigitsTyped() | m.ExitPressed():
+                self._note(Event.TRY_AGAIN, "a badge, key or button came too late")
 
-    def _open_claim(self, badge: str | None, *, typed: bool = False) -> None:
-        self._claims_opened += 1
-        self._claim = _Claim(self._claims_opened, None if typed else badge)
+    # The entry
+
+    def _on_badge(self, badge: m.BadgeShown) -> None:
+        (last_text, last_s), self._last_badge = self._last_badge, (badge.text, self._now_s)
+        is_repeat = badge.text == last_text and self._now_s < last_s + REPEAT_S
+        if not is_repeat and not (self._entry.state is Entry.DECIDING and self._entry_badge == badge.text):
+            self._request(badge)
+
+    def _request(self, entry: m.BadgeShown | m.DigitsTyped | m.Touched) -> None:
+        # A PIN that is typed just as the ECG is accepted must not cost that grant.
+        goes_on = self._entry.state is Entry.DECIDING and isinstance(entry, m.DigitsTyped)
+        number = self._requests.stop
+        self._requests = range(self._requests.start if goes_on else number, number + 1)
+        self._entry_badge = entry.text if isinstance(entry, m.BadgeShown) else None
         can_go_on = self._healthy.get(Part.SENSOR) or self._config.has_keys
-        self._start(_Timer.CLAIM, CLAIM_S if can_go_on else SENSOR_WAIT_S)
-        self._actions.append(m.OpenClaim(self._claims_opened, badge, typed))
+        self._entry.enter(Entry.DECIDING, self._now_s + (CLAIM_S if can_go_on else SENSOR_WAIT_S))
+        self._actions.append(m.Decide(number, entry))
 
-    def _drop_claim(self, reason: str) -> None:
-        if self._claim:
-            self._actions.append(m.DropClaim(reason))
-            self._close_claim(Cue.TRY_AGAIN)
+    def _is_awaited(self, request: int) -> bool:
+        return self._entry.state is Entry.DECIDING and request in self._requests
 
-    def _close_claim(self, cue: Cue) -> None:
-        self._claim = None
-        self._timers.pop(_Timer.CLAIM, None)
-        self._start(_Timer.TOUCH_PAUSE, TOUCH_PAUSE_S)
-        self._start(_Timer.CUE, CUE_S)
+    def _drop_claim(self, why: str) -> None:
+        if self._entry.state is Entry.DECIDING:
+            self._actions.append(m.DropClaim(why))
+            self._show_result(Cue.TRY_AGAIN)
+
+    def _show_result(self, cue: Cue) -> None:
+        self._entry.enter(Entry.SHOWING, self._now_s + CUE_S)
         self._result_cue = cue
-        # Two refusals in a row are two signals.
-        self._shown = None
+        self._shown = None  # two denials in a row are two signals
 
-    def _on_granted(self, grant: m.Granted) -> None:
-        admitted = self._pass_badge(grant) if self._config.osdp else self._release(grant.name, grant.proof)
-        self._close_claim(Cue.WELCOME if admitted else Cue.TRY_AGAIN)
+    # The lock
 
     def _pass_badge(self, grant: m.Granted) -> bool:
         if not (grant.badge and self._healthy.get(Part.OSDP)):
-            self._actions.append(m.Note(Event.TRY_AGAIN, grant.name, "the panel is offline"))
+            self._note(Event.TRY_AGAIN, "the panel is offline", grant)
             return False
-        self._actions += [m.PassBadge(grant.badge), m.Note(Event.BADGE_PASSED, grant.name, grant.proof)]
+        self._actions.append(m.PassBadge(grant.badge))
+        self._note(Event.BADGE_PASSED, grant.proof, grant)
         return True
 
-    def _release(self, name: str | None, cause: str) -> bool:
+    def _release(self, cause: str, grant: m.Granted | None = None) -> bool:
         # A release is never kept for a relay that comes back later, when the person has gone.
         if not (self._config.lock and self._healthy.get(Part.LOCK)):
-            self._actions.append(m.Note(Event.TRY_AGAIN, name, f"{cause}, but the lock is not connected"))
+            self._note(Event.TRY_AGAIN, f"{cause}, but the lock is not connected", grant)
             return False
-        self._start(_Timer.RELEASE, self._config.lock.unlock_s)
-        self._release_used = False
-        self._actions += [m.SetLock(released=True), m.Note(Event.UNLOCKED, name, cause)]
+        self._lock.enter(Lock.RELEASED, self._now_s + self._config.lock.unlock_s)
+        self._actions.append(m.SetLock(released=True))
+        self._note(Event.UNLOCKED, cause, grant)
         return True
 
     def _relock(self) -> None:
-        if self._timers.pop(_Timer.RELEASE, None) is not None:
+        if self._lock.state in _RELEASED:
+            self._lock.enter(Lock.LATCHING, self._now_s + LATCH_S)
             self._actions.append(m.SetLock(released=False))
-            self._start(_Timer.LATCH, LATCH_S)
 
-    def _on_door_moved(self, is_open: bool) -> None:
-        was_open, self._is_open = self._is_open, is_open
-        contact = self._config.contact
-        if is_open and contact:
-            self._start(_Timer.HELD_OPEN, contact.held_open_s)
-            self._release_used = True
-            if contact.forced_alarm and was_open is False and not self._timers.keys() & {_Timer.RELEASE, _Timer.LATCH}:
-                self._raise_alarm(Event.FORCED_OPEN)
-        elif was_open:
-            self._timers.pop(_Timer.HELD_OPEN, None)
-            if self._release_used:
-                # Whoever it was for has gone through; nobody follows on the rest of their time.
-                self._relock()
-            if self._alarm:
-                self._alarm = False
-                self._actions.append(m.Note(Event.ALARM_CLEARED, detail="the door is closed"))
+    # The leaf
 
-    def _raise_alarm(self, event: Event) -> None:
-        self._alarm = True
-        self._actions.append(m.Note(event))
+    @property
+    def _is_open(self) -> bool | None:
+        return None if self._leaf.state is Leaf.UNKNOWN else self._leaf.state is not Leaf.CLOSED
+
+    def _on_door_opened(self) -> None:
+        if not (contact := self._config.contact):
+            return
+        forced = contact.forced_alarm and self._leaf.state is Leaf.CLOSED and self._lock.state is Lock.LOCKED
+        self._leaf.enter(Leaf.FORCED if forced else Leaf.OPEN, self._now_s + contact.held_open_s)
+        if forced:
+            self._note(Event.FORCED_OPEN)
+        if self._lock.state is Lock.RELEASED:
+            self._lock.enter(Lock.USED, self._lock.until_s)
+
+    def _on_door_closed(self) -> None:
+        if self._lock.state is Lock.USED:
+            # Whoever it was for has gone through; nobody follows on the rest of their time.
+            self._relock()
+        if self._leaf.state in _ALARMS:
+            self._note(Event.ALARM_CLEARED, "the door is closed")
+        self._leaf.enter(Leaf.CLOSED)
+
+    # The parts, and what others see
 
     def _on_health_changed(self, part: Part, problem: str | None) -> None:
         self._healthy[part] = problem is None
         if problem is None:
-            self._actions.append(m.Note(Event.CONNECTED, detail=part))
-            if part is Part.SENSOR and self._claim:
-                self._start(_Timer.CLAIM, CLAIM_S)
+            self._note(Event.CONNECTED, part)
+            if part is Part.SENSOR and self._entry.state is Entry.DECIDING:
+                self._entry.enter(Entry.DECIDING, self._now_s + CLAIM_S)
             return
-        self._actions.append(m.Note(Event.FAULT, detail=f"{part}: {problem}"))
+        self._note(Event.FAULT, f"{part}: {problem}")
         if part is Part.SENSOR:
             self._drop_claim("the sensor was lost")
         elif part is Part.LOCK:
             self._relock()
 
-    def _start(self, timer: _Timer, seconds: float) -> None:
-        self._timers[timer] = self._now_s + seconds
+    def _note(self, event: Event, detail: str = "", grant: m.Granted | None = None) -> None:
+        name, member_id = (grant.name, grant.member_id) if grant else (None, "")
+        self._actions.append(m.Note(event, name, detail, member_id=member_id))
 
     def _report(self) -> None:
-        released = _Timer.RELEASE in self._timers if self._healthy.get(Part.LOCK) else None
-        status = m.Status(released, self._is_open, self._alarm, self._healthy.get(Part.SENSOR))
+        released = self._lock.state in _RELEASED if self._healthy.get(Part.LOCK) else None
+        status = m.Status(released, self._is_open, self._leaf.state in _ALARMS, self._healthy.get(Part.SENSOR))
         if status != self._reported:
             self._reported = status
             self._actions.append(status)
@@ -205,10 +262,10 @@ class DoorMachine:
             self._actions.append(m.Show(cue))
 
     def _cue(self) -> Cue:
-        if self._claim:
+        if self._entry.state is Entry.DECIDING:
             return Cue.HOLD_STILL
-        if _Timer.CUE in self._timers:
+        if self._entry.state is Entry.SHOWING:
             return self._result_cue
-        if self._alarm:
+        if self._leaf.state in _ALARMS:
             return Cue.ALARM
-        return Cue.WELCOME if _Timer.RELEASE in self._timers else Cue.IDLE
+        return Cue.WELCOME if self._lock.state in _RELEASED else Cue.IDLE

@@ -1,9 +1,13 @@
-"""All that the state machine is told (inputs), and all that it can ask for (actions)."""
+"""All that the door's state machine is told (inputs), and all that it can ask for (actions)."""
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from edge_auth.audit.entry import Event
+from edge_auth.audit.entry import Note as Note
+from edge_auth.results import Reason
+
+# Whoever caused an input that is older than this may have left, and somebody else may stand at the door.
+MAX_INPUT_AGE_S = 5.0
 
 
 class Part(StrEnum):
@@ -21,6 +25,8 @@ class Part(StrEnum):
 
 
 class Cue(Enum):
+    """What the lights and the buzzer tell the person."""
+
     IDLE = auto()
     HOLD_STILL = auto()
     TRY_AGAIN = auto()
@@ -33,30 +39,56 @@ class Cue(Enum):
 
 
 @dataclass(frozen=True)
-class BadgeShown:
-    text: str
+class Perishable:
+    """An input that can lead to a release. `at_s` is the earliest monotonic time of its cause; None is just now."""
+
+    at_s: float | None = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
-class DigitsTyped:
-    """A PIN after a badge; otherwise a person's number."""
+class BadgeShown(Perishable):
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class DigitsTyped(Perishable):
+    """A PIN or a member's number; the access decision tells which."""
 
     digits: str = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Touched:
+class Touched(Perishable):
     """The sensor sees a heartbeat, and no claim is open."""
 
 
 @dataclass(frozen=True)
-class ExitPressed:
+class ExitPressed(Perishable):
     pass
 
 
 @dataclass(frozen=True)
-class RemoteCommand:
+class RemoteCommand(Perishable):
     unlock: bool
+
+
+@dataclass(frozen=True)
+class Granted(Perishable):
+    """The answer to a `Decide`. It is as old as the signal or the PIN that earned it."""
+
+    request: int
+    name: str
+    badge: str | None
+    proof: str
+    member_id: str = ""
+
+
+@dataclass(frozen=True)
+class Denied:
+    """The other answer, which is logged already."""
+
+    request: int
+    reason: Reason
 
 
 @dataclass(frozen=True)
@@ -66,24 +98,10 @@ class DoorMoved:
 
 @dataclass(frozen=True)
 class Health:
+    """A part has connected, or has this problem."""
+
     part: Part
     problem: str | None = None
-
-
-@dataclass(frozen=True)
-class Granted:
-    claim: int
-    name: str
-    badge: str | None
-    proof: str
-
-
-@dataclass(frozen=True)
-class Denied:
-    claim: int
-    event: Event
-    name: str | None = None
-    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,18 +109,7 @@ class TimePassed:
     pass
 
 
-Input = (
-    BadgeShown
-    | DigitsTyped
-    | Touched
-    | ExitPressed
-    | RemoteCommand
-    | DoorMoved
-    | Health
-    | Granted
-    | Denied
-    | TimePassed
-)
+Input = Perishable | Denied | DoorMoved | Health | TimePassed
 
 
 # Actions
@@ -124,30 +131,16 @@ class Show:
 
 
 @dataclass(frozen=True)
-class Note:
-    event: Event
-    name: str | None = None
-    detail: str = ""
+class Decide:
+    """Pass an entry to the access decision, which answers with this request's number."""
 
-
-@dataclass(frozen=True)
-class OpenClaim:
-    """Start deciding, and drop any claim that is still open. Without a badge, identify whoever touches."""
-
-    claim: int
-    badge: str | None = field(repr=False)
-    typed: bool = False  # a typed number may be a PIN by mistake, and is never logged
-
-
-@dataclass(frozen=True)
-class CheckPin:
-    claim: int
-    pin: str = field(repr=False)
+    request: int
+    entry: BadgeShown | DigitsTyped | Touched
 
 
 @dataclass(frozen=True)
 class DropClaim:
-    reason: str
+    why: str
 
 
 @dataclass(frozen=True)
@@ -160,4 +153,4 @@ class Status:
     sensor_ok: bool | None
 
 
-Action = SetLock | PassBadge | Show | Note | OpenClaim | CheckPin | DropClaim | Status
+Action = SetLock | PassBadge | Show | Note | Decide | DropClaim | Status

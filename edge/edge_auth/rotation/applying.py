@@ -1,20 +1,39 @@
-"""Taking a rotation bundle in: checks of signer, addressee and age, then one transaction."""
+"""Taking an update in: checks of signer, addressee and age, then one transaction.
 
-from collections.abc import Mapping
+The owner's later decisions on this device always stand. A member who was copied from another device and not changed
+here *follows* that source: they take its name, enrolment and access. All others only get new keys.
+"""
+
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 
+from edge_auth.errors import RotationError
+from edge_auth.members.changes import reset_recovery_key
+from edge_auth.members.member import Member, VisitKind
+from edge_auth.members.member_list import MemberList
 from edge_auth.rotation import envelope
-from edge_auth.rotation.errors import RotationError
-from edge_auth.rotation.merging import Notice, follows, merge
-from edge_auth.rotation.parcel import Entry, Parcel
-from edge_auth.store.person import Person
-from edge_auth.store.store import Store
+from edge_auth.rotation.payload import Entry, Payload
+
+
+class Notice(StrEnum):
+    """Why someone did not simply get new keys, and what to do about it."""
+
+    MUST_ENROL = "not rotated, as there is no usable sealed sample; enrol them again"
+    DELETED = "stays deleted; enrol them here to bring them back"
+    OTHER_ENROLMENT = "not rotated, as this device has another enrolment of them; rotate a new export of this device"
+    DAMAGED = "not rotated, as their record here is damaged; enrol them again with --replace"
+    DAMAGED_AT_SOURCE = "left out of the export, as their record was damaged; enrol them again"
+    LATER_VISITS = "visits that were not in the export keep their keys"
+    OWN_ACCESS = "keeps this device's badge, PIN and rules, which differ from the export's"
+    BADGE_TAKEN = "has no badge here, as theirs belongs to someone else; set one with `edge-auth access`"
+    NAME_TAKEN = "was left out, as someone here has a name that looks the same; give one of them another"
+    GONE_AT_SOURCE = "is still here, but was deleted on the exporting device; run `edge-auth delete` if they have left"
 
 
 @dataclass(frozen=True)
 class Applied:
-    """`not_rotated` are the people here who have kept all their keys."""
+    """Names, by what the update did. `not_rotated` are the members here who have kept all their keys."""
 
     rotated: tuple[str, ...]
     added: tuple[str, ...]
@@ -23,26 +42,29 @@ class Applied:
     recovery_key_replaced: bool
 
 
-def apply(store: Store, path: Path) -> Applied:
-    received = envelope.read(path, envelope.Kind.ROTATION)
-    _check_signer(store, received)
-    parcel = Parcel.from_bytes(received.open(store.device_key))
-    with store.changing_people():
-        # Once more under the lock, as another bundle may just have replaced the recovery key.
-        _check_signer(store, received)
-        _count_as_applied(store, parcel, path)
-        if parcel.new_recovery_key:
-            _check_everyone_is_resealed(store, parcel, path)
-            store.reset_recovery_key(parcel.new_recovery_key)
-        for model, bundle in parcel.models.items():
-            store.rows.put_model(model, bundle)
-        return _Merger(store, parcel).run()
+def apply(members: MemberList, path: Path) -> Applied:
+    """Raises RotationError, and changes nothing, unless the update is genuine, for this device and new."""
+    received = envelope.read(path, envelope.Kind.UPDATE)
+    _check_signer(members, received)
+    payload = Payload.unseal(received, members.store.device_key)
+    with members.transaction():
+        # Once more under the lock, as another update may just have replaced the recovery key.
+        _check_signer(members, received)
+        _count_as_applied(members, payload, path)
+        if payload.new_recovery_key:
+            _check_everyone_is_resealed(members, payload, path)
+            reset_recovery_key(members, payload.new_recovery_key)
+        for model, bundle in payload.models.items():
+            members.put_model(model, bundle)
+        applied = _Merger(members, payload).run()
+        members.erase_unused_models()
+    return applied
 
 
-def _check_signer(store: Store, received: envelope.Envelope) -> None:
-    trusted = store.recovery_key
+def _check_signer(members: MemberList, received: envelope.Envelope) -> None:
+    trusted = members.recovery_key
     if trusted is None:
-        raise RotationError("This store has no recovery key, so it trusts no bundle. See `edge-auth init --help`.")
+        raise RotationError("This store has no recovery key, so it trusts no update. See `edge-auth init --help`.")
     if received.signer != trusted.signing:
         raise RotationError(
             f"{received.path} was signed by another key than this store's recovery key ({trusted.fingerprint}). "
@@ -50,86 +72,137 @@ def _check_signer(store: Store, received: envelope.Envelope) -> None:
         )
 
 
-def _count_as_applied(store: Store, parcel: Parcel, path: Path) -> None:
+def _count_as_applied(members: MemberList, payload: Payload, path: Path) -> None:
     """Age is told by the exporting device's revision, because no clock here can be trusted."""
-    settings, source = store.rows.settings(), parcel.source.fingerprint
-    if parcel.revision <= settings.applied.get(source, -1):
+    applied, source = members.store.setting("applied", {}), payload.source.fingerprint
+    if payload.revision <= applied.get(source, -1):
         raise RotationError(
-            f"{path} is not newer than a bundle that was already applied. Export again, and rotate that export."
+            f"{path} is not newer than an update that was already applied. Export again, and rotate that export."
         )
-    store.rows.put_settings(replace(settings, applied={**settings.applied, source: parcel.revision}))
+    members.store.put_setting("applied", applied | {source: payload.revision})
 
 
-def _check_everyone_is_resealed(store: Store, parcel: Parcel, path: Path) -> None:
-    exported = {visit.id for entry in parcel.entries for visit in entry.person.visits}
-    for person in store.rows.intact_people():
-        if any(visit.sealed and visit.id not in exported for visit in person.supervised):
+def _check_everyone_is_resealed(members: MemberList, payload: Payload, path: Path) -> None:
+    exported = {visit.id for entry in payload.entries for visit in entry.member.visits}
+    for member in members.everyone().members:
+        if any(visit.sealed and visit.id not in exported for visit in member.enrolled):
             raise RotationError(
-                f"{path} replaces the recovery key, but lacks an enrolment of {person.name}, which could then never "
+                f"{path} replaces the recovery key, but lacks an enrolment of {member.name}, which could then never "
                 "be rotated. Export this device again, and rotate that export."
             )
 
 
 class _Merger:
-    def __init__(self, store: Store, parcel: Parcel) -> None:
-        self._rows = store.rows
-        self._parcel = parcel
-        self._source = parcel.source.fingerprint
-        self._own = parcel.source == store.device_key.public
-        self._here: Mapping[str, Person] = {person.name: person for person in store.rows.intact_people()}
-        self._notices = [(name, Notice.DAMAGED_AT_SOURCE) for name in parcel.damaged]
+    def __init__(self, members: MemberList, payload: Payload) -> None:
+        self._members = members
+        self._payload = payload
+        self._source = payload.source.fingerprint
+        self._own = payload.source == members.store.device_key.public
+        everyone, self._damaged = members.everyone()
+        self._by_id = {member.id: member for member in everyone}
+        self._by_name = {member.name: member for member in everyone}
+        self._ids_at_source = {entry.member.id for entry in payload.entries}
+        self._notices = [(name, Notice.DAMAGED_AT_SOURCE) for name in payload.damaged]
 
     def run(self) -> Applied:
-        taken = []
-        for entry in self._parcel.entries:
-            if obstacle := self._obstacle(entry):
-                self._notices.append((entry.person.name, obstacle))
+        taken: list[tuple[Member | None, Entry]] = []
+        for entry in self._payload.entries:
+            here = self._counterpart(entry.member)
+            if obstacle := self._obstacle(here, entry):
+                self._notices.append((entry.member.name, obstacle))
             else:
-                taken.append(entry)
-        for entry in taken:
-            if follows(self._here.get(entry.person.name), self._source):
-                self._rows.release_badge(entry.person.name)
-        for entry in taken:
-            self._put(entry)
+                taken.append((here, entry))
+        # Followers give up their badges first, so that two of them can swap.
+        for here, entry in taken:
+            if here and self._follows(here) and here.access.badges != entry.member.access.badges:
+                self._members.put(replace(here, access=replace(here.access, badges=())))
+        written = [(here, member) for here, entry in taken if (member := self._put(here, entry))]
         self._notice_departures()
-        names = {entry.person.name for entry in taken}
-        with_keys = {name for name, person in self._here.items() if person.visits}
+        rekeyed = {here.id for here, _ in written if here}
         return Applied(
-            rotated=tuple(sorted(names & with_keys)),
-            added=tuple(sorted(names - self._here.keys())),
-            not_rotated=tuple(sorted(with_keys - names)),
+            rotated=tuple(sorted(member.name for here, member in written if here and here.visits)),
+            added=tuple(sorted(member.name for here, member in written if here is None)),
+            not_rotated=tuple(sorted(m.name for m in self._by_id.values() if m.visits and m.id not in rekeyed)),
             notices=tuple(sorted(self._notices)),
-            recovery_key_replaced=self._parcel.new_recovery_key is not None,
+            recovery_key_replaced=self._payload.new_recovery_key is not None,
         )
 
-    def _obstacle(self, entry: Entry) -> Notice | None:
-        name = entry.person.name
-        here = self._here.get(name)
-        if here is None and self._rows.has(name):
-            # The unreadable record may hold a suspension, which the bundle must not undo.
+    def _counterpart(self, theirs: Member) -> Member | None:
+        """The same member here, or else one of that name whom the source does not know under another."""
+        here = self._by_id.get(theirs.id)
+        if here is None and (namesake := self._by_name.get(theirs.name)) and namesake.id not in self._ids_at_source:
+            here = namesake
+        if here and here.enrolment_id == theirs.enrolment_id and set(theirs.removed_visits) - set(here.removed_visits):
+            # A revocation counts whatever becomes of the rest of the entry.
+            here = here.without_visits(theirs.removed_visits)
+            self._members.put(here)
+        return here
+
+    def _follows(self, here: Member) -> bool:
+        return here.copied_from == self._source
+
+    def _obstacle(self, here: Member | None, entry: Entry) -> Notice | None:
+        theirs = entry.member
+        if here is None and (theirs.name in self._damaged or theirs.id in self._damaged.values()):
+            # The unreadable record may hold a suspension, which the update must not undo.
             return Notice.DAMAGED
-        if here is None and (self._own or self._rows.was_deleted(name)):
+        if here is None and (self._own or self._members.was_deleted(theirs)):
             return Notice.DELETED
-        if here and here.enrolment_id != entry.person.enrolment_id and not follows(here, self._source):
+        if here and here.enrolment_id != theirs.enrolment_id and not self._follows(here):
             return Notice.OTHER_ENROLMENT
-        if not entry.complete or (entry.data and not merge(here, entry, self._source).supervised):
+        if not entry.complete or (entry.data and not self._merge(here, entry).enrolled):
             return Notice.MUST_ENROL
         return None
 
-    def _put(self, entry: Entry) -> None:
-        name = entry.person.name
-        person = merge(self._here.get(name), entry, self._source)
-        if any(visit.id not in entry.data for visit in person.visits):
-            self._notices.append((name, Notice.LATER_VISITS))
-        if person.access != entry.person.access and not self._own:
-            self._notices.append((name, Notice.OWN_ACCESS))
-        if person.access.badge and self._rows.badge_holder(person.access.badge) not in (None, name):
-            self._notices.append((name, Notice.BADGE_TAKEN))
-            person = replace(person, access=replace(person.access, badge=None))
-        self._rows.put(person, entry.data)
+    def _merge(self, here: Member | None, entry: Entry) -> Member:
+        """Visits that the export had get their new keys, or go if they could not be re-keyed. Later ones stay."""
+        theirs = entry.member
+        exported = {visit.id for visit in theirs.visits}
+        rekeyed = {visit.id: visit for visit in theirs.visits if visit.id in entry.data}
+        # What a PIN taught at one door stays at that door.
+        offered = [visit for visit in rekeyed.values() if visit.kind is not VisitKind.TAUGHT]
+        if here is None or here.enrolment_id != theirs.enrolment_id:
+            return replace(theirs, visits=tuple(offered), learned_at=None, taught_at=None, copied_from=self._source)
+        kept = [rekeyed.get(v.id, v) for v in here.visits if v.id in rekeyed or v.id not in exported]
+        if not self._follows(here):
+            return replace(here, visits=tuple(kept))
+        # A visit that was removed here may have let in some that the source has learned since.
+        distrusted = any(visit.id in here.removed_visits for visit in theirs.enrolled)
+        known = {*(visit.id for visit in kept), *here.removed_visits}
+        new = [v for v in offered if v.id not in known and (v.kind is VisitKind.ENROLLED or not distrusted)]
+        return replace(here.with_visits([*kept, *new]).with_access(theirs.access), name=theirs.name)
+
+    def _put(self, here: Member | None, entry: Entry) -> Member | None:
+        member, members = self._merge(here, entry), self._members
+        own_ids = {member.id, here.id if here else None}
+        if (here is None or here.name != member.name) and self._name_is_taken(member.name, own_ids):
+            if here is None:
+                self._notices.append((member.name, Notice.NAME_TAKEN))
+                return None
+            member = replace(member, name=here.name)
+        if any(visit.id not in entry.data for visit in member.visits):
+            self._notices.append((member.name, Notice.LATER_VISITS))
+        if member.access != entry.member.access and not self._own:
+            self._notices.append((member.name, Notice.OWN_ACCESS))
+        free = tuple(badge for badge in member.access.badges if members.badge_holder(badge) in (None, *own_ids))
+        if free != member.access.badges:
+            self._notices.append((member.name, Notice.BADGE_TAKEN))
+            member = replace(member, access=replace(member.access, badges=free))
+        if here and here.id != member.id:  # the source deleted them, and enrolled someone under the same name
+            members.remove(here.id, here.name)
+        members.put(member, entry.data)
+        return member
+
+    def _name_is_taken(self, name: str, own_ids: set[str | None]) -> bool:
+        # Format 1 allowed names that look the same, and a pair of those from the source is taken as it is.
+        return any(
+            member_id not in own_ids and (known == name or member_id not in self._ids_at_source)
+            for known, member_id in self._members.lookalikes(name).items()
+        )
 
     def _notice_departures(self) -> None:
-        if self._parcel.everyone:
-            at_source = {entry.person.name for entry in self._parcel.entries} | set(self._parcel.damaged)
-            gone = [person for name, person in self._here.items() if name not in at_source]
-            self._notices += [(person.name, Notice.GONE_AT_SOURCE) for person in gone if follows(person, self._source)]
+        if self._payload.everyone:
+            names = {entry.member.name for entry in self._payload.entries} | set(self._payload.damaged)
+            for member in self._by_id.values():
+                if self._follows(member) and member.id not in self._ids_at_source and member.name not in names:
+                    self._notices.append((member.name, Notice.GONE_AT_SOURCE))

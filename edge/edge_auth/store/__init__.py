@@ -1,1 +1,1 @@
-"""The encrypted store of people, and the lockout that guards it."""
+"""Encrypted persistence: records, the keys that protect them, and the anchor that shows an older copy."""

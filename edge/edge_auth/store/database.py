@@ -1,50 +1,27 @@
-"""The SQLite file: its tables, its transactions, and its failures in plain words."""
+"""An SQLite file as the store and the log use it: durable, wiped where it is erased, and failing in plain words."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge_auth.store.errors import StoreError
+from edge_auth.store.location import NO_ACCESS
+from edge_auth_bridge.errors import EdgeAuthError
 
-FILE_NAME = "store.db"
-APPLICATION_ID = int.from_bytes(b"EdgA")
-FORMAT_VERSION = 1
 BUSY_WAIT_S = 15.0
 PAGE_BYTES = 1024
 
-# When SQLite moves rows between pages it can leave stale copies, which secure_delete misses. It moves only what fits
-# in a page, and the rest of a row lies in overflow pages that are always zeroed. So secrets follow a page of padding.
-PADDING = f"padding BLOB DEFAULT (zeroblob({PAGE_BYTES}))"
-
-SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-    "CREATE TABLE device (salt BLOB NOT NULL, secret_check BLOB NOT NULL, settings BLOB NOT NULL)",
-    f"CREATE TABLE people (name TEXT PRIMARY KEY, badge_tag BLOB UNIQUE, {PADDING}, record BLOB NOT NULL)",
-    f"CREATE TABLE visits (name TEXT, key_id TEXT, model TEXT, {PADDING}, template BLOB, sample BLOB,"
-    " PRIMARY KEY (name, key_id))",
-    "CREATE INDEX visits_by_model ON visits (model)",
-    "CREATE TABLE models (id TEXT PRIMARY KEY, bundle BLOB NOT NULL)",
-    "CREATE TABLE deleted (name_tag BLOB PRIMARY KEY) WITHOUT ROWID",
-    "CREATE TABLE lockouts (kind TEXT, name TEXT, failures INTEGER, boot_id TEXT, uptime_s REAL,"
-    " PRIMARY KEY (kind, name)) WITHOUT ROWID",
-)
-
-# A rollback journal is removed at each commit, where a write-ahead log would keep old templates. EXTRA also
-# syncs that removal, without which a power cut could undo a recorded failure.
-SETTINGS = (
+# A rollback journal is removed at each commit, where a write-ahead log would keep old templates. EXTRA also syncs that
+# removal, without which a power cut could undo a commit that the anchor has already seen.
+_SETTINGS = (
     f"page_size = {PAGE_BYTES}",
     "journal_mode = DELETE",
     "synchronous = EXTRA",
     "secure_delete = ON",
     "temp_store = MEMORY",
 )
-
-NO_ACCESS = "Check that its disk is writable, and use sudo if it belongs to the door."
-DAMAGED = "is damaged. Put back a copy of its folder, or move it away and set up a new store from an export."
-TROUBLES = {
+_TROUBLES = {
     sqlite3.SQLITE_BUSY: "is kept busy by another program. Try again when that has finished.",
     sqlite3.SQLITE_FULL: "cannot be changed because its disk is full. Free some space and try again.",
     sqlite3.SQLITE_READONLY: f"is read-only. {NO_ACCESS}",
@@ -52,40 +29,34 @@ TROUBLES = {
     sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its disk is sound and not full.",
 }
 
+# Makes the error for a trouble, which is the end of a sentence about the file, or None for damage.
+Failure = Callable[[str | None], EdgeAuthError]
+
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.folder = path.parent
+    """One connection to an existing file, for one thread."""
+
+    def __init__(self, path: Path, failure: Failure) -> None:
+        self.failure = failure
+        self.in_memory = False
         with self._errors():
-            uri = f"{path.absolute().as_uri()}?mode=rw"
-            self._connection = sqlite3.connect(uri, BUSY_WAIT_S, isolation_level=None, uri=True)
-        # A damaged name must not hide all the others.
-        self._connection.text_factory = lambda text: text.decode(errors="replace")
+            self._connection = _connect(f"{path.absolute().as_uri()}?mode=rw")
         try:
-            for setting in SETTINGS:
+            for setting in _SETTINGS:
                 self.run(f"PRAGMA {setting}")
-        except StoreError:
+        except EdgeAuthError:
             self.close()
             raise
 
     def close(self) -> None:
         self._connection.close()
 
-    def create_tables(self) -> None:
-        for statement in SCHEMA:
-            self.run(statement)
-
-    def check_format(self) -> None:
-        version = self.value("PRAGMA user_version")
-        if self.value("PRAGMA application_id") != APPLICATION_ID:
-            raise self.damaged()
-        if version > FORMAT_VERSION:
-            raise StoreError(f"The store {self.folder} is from a later release (format {version}). Upgrade edge-auth.")
-
-    def damaged(self) -> StoreError:
-        return StoreError(f"The store {self.folder} {DAMAGED}")
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
 
     def run(self, statement: str, *values: object) -> list[Any]:
+        """Execute a statement, and return all its rows."""
         with self._errors():
             return self._connection.execute(statement, values).fetchall()
 
@@ -96,10 +67,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
-        """All or nothing. A writer takes its lock first, so what it reads stays true. Inner calls join the outer."""
-        if self._connection.in_transaction:
-            yield
-            return
+        """All or nothing. A writer takes its lock first, so that what it reads stays true."""
         try:
             self.run("BEGIN IMMEDIATE" if write else "BEGIN")
             yield
@@ -108,11 +76,29 @@ class Database:
             self._roll_back()
 
     def try_write(self) -> None:
+        """Write and take it back, to find a full or read-only disk before it matters."""
         try:
             self.run("BEGIN IMMEDIATE")
-            self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+            self.run(f"PRAGMA user_version = {self.value('PRAGMA user_version')}")
         finally:
             self._roll_back()
+
+    def wipe_free_pages(self) -> None:
+        """Zero the pages that were freed without secure_delete, by filling them with a table and dropping it."""
+        self.run("CREATE TABLE filler (zeros BLOB)")
+        size = self.value("PRAGMA freelist_count") * self.value("PRAGMA page_size")
+        self.run("INSERT INTO filler VALUES (zeroblob(?))", size)
+        self.run("DROP TABLE filler")
+
+    def move_to_memory(self) -> None:
+        """Go on with a copy in memory, to migrate and read a file that cannot be written."""
+        copy = _connect(":memory:")
+        # Under a read lock, since a backup would wait for a busy file without end.
+        with self.transaction(write=False), self._errors():
+            self.run("SELECT 1 FROM sqlite_schema")
+            self._connection.backup(copy)
+        self.close()
+        self._connection, self.in_memory = copy, True
 
     def _roll_back(self) -> None:
         with self._errors():
@@ -125,5 +111,11 @@ class Database:
         except sqlite3.ProgrammingError:
             raise
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's messages can quote a damaged schema
-            trouble = TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, DAMAGED)
-            raise StoreError(f"The store {self.folder} {trouble}") from error
+            raise self.failure(_TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)) from error
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, BUSY_WAIT_S, isolation_level=None, uri=True)
+    # One damaged text must not hide all the others.
+    connection.text_factory = lambda text: text.decode(errors="replace")
+    return connection

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hpke
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
-from edge_auth.store.errors import KeyFileError
+from edge_auth.errors import KeyFileError
 from edge_auth.store.private_files import file_errors, write_private
 from edge_auth.store.secret import SECRET_BYTES, derive
 
@@ -33,6 +33,7 @@ class _KeyText:
         return (key + hashlib.sha256(key).digest())[: self.total_bytes]
 
     def spell(self, key: bytes) -> str:
+        """The key as one line that a person can copy."""
         return "-".join([self.prefix, *textwrap.wrap(base64.b32encode(self._checked(key)).decode(), 8)])
 
     def read(self, path: Path) -> bytes:
@@ -57,12 +58,15 @@ class _KeyText:
 
 
 class KeyKind(_KeyText, Enum):
+    """The kinds of key file. Each has its own label, so that one is never taken for another."""
+
     RECOVERY = ("EDGE-AUTH-RECOVERY-1", 35, "the recovery key, which `edge-auth-keys new` or a new store gave you")
     RECOVERY_PUBLIC = ("EDGE-AUTH-PUBLIC-1", 70, "a recovery key's public half, from `edge-auth-keys public`")
     DEVICE = ("EDGE-AUTH-DEVICE-1", 70, "a device's public key, the file device.pub in its store")
 
 
 def check_new_key_file(path: Path) -> None:
+    """Raise KeyFileError if writing a key to `path` would replace a file."""
     if os.path.lexists(path):
         raise KeyFileError(f"{path} exists, and a key file never replaces another file. Choose a new name.")
 
@@ -82,11 +86,14 @@ class PublicKey:
         return hashlib.sha256(self.raw).hexdigest()[:16]
 
     def seal(self, data: bytes, context: bytes) -> bytes:
+        """Encrypt so that only the private key opens it, and only with the same `context`."""
         return SUITE.encrypt(data, X25519PublicKey.from_public_bytes(self.raw[HALF_BYTES:]), context)
 
 
 @dataclass(frozen=True)
 class PrivateKey:
+    """A signing key and a sealing key, both derived from one seed."""
+
     seed: bytes = field(repr=False)
 
     @classmethod

@@ -1,15 +1,23 @@
-"""Where the store and its device secret are."""
+"""Where the store, its device secret and its anchor are."""
 
+import hashlib
 import os
 from pathlib import Path
+
+from edge_auth.errors import StoreError
 
 SYSTEM_HOME = Path("/var/lib/edge-auth")
 SYSTEM_STORE = SYSTEM_HOME / "store"
 SECRET_VARIABLE = "EDGE_AUTH_SECRET"
 CREDENTIAL = "edge-auth.secret"
+DATABASE_FILE = "store.db"
+DEVICE_KEY_FILE = "device.pub"
+
+NO_ACCESS = "Check that its disk is writable, and use sudo if it belongs to the door."
 
 
 def user_store() -> Path:
+    """The store of a user who has set up no door."""
     from platformdirs import user_data_path
 
     return user_data_path("edge-auth") / "store"
@@ -22,6 +30,17 @@ def store_folder(given: Path | str | None = None) -> Path:
     return SYSTEM_STORE if SYSTEM_HOME.exists() else user_store()
 
 
+def store_exists(folder: Path) -> bool:
+    """Raises StoreError if the folder is closed to this user, who must not be told that nobody is enrolled."""
+    try:
+        (folder / DATABASE_FILE).lstat()
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise StoreError(f"Cannot open the store {folder}: {error.strerror}. {NO_ACCESS}") from error
+    return True
+
+
 def secret_file(folder: Path) -> Path:
     """By default beside the store and not in it, so that a copy of the store reveals nothing."""
     if named := os.environ.get(SECRET_VARIABLE):
@@ -29,3 +48,15 @@ def secret_file(folder: Path) -> Path:
     if (credentials := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(credentials, CREDENTIAL).exists():
         return Path(credentials, CREDENTIAL)
     return folder.parent / f"{folder.name}.secret"
+
+
+def anchor_files(folder: Path) -> list[Path]:
+    """One beside the store, and a second beside a secret that EDGE_AUTH_SECRET puts elsewhere.
+
+    The first is the one that the sandboxed service and the commands can all write, also where the service gets the
+    secret as a read-only credential. The second is named after the store, as several stores can share a secret.
+    """
+    files = [folder.parent / f"{folder.name}.anchor"]
+    if named := os.environ.get(SECRET_VARIABLE):
+        files.append(Path(f"{named}.anchor-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}"))
+    return files

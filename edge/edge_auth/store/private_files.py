@@ -16,6 +16,7 @@ def adopt(path: Path, like: Path | None = None) -> None:
 
 
 def make_folder(folder: Path) -> None:
+    """Make a private folder, and any that are missing above it."""
     for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
         missing.mkdir(mode=0o700, exist_ok=True)
         adopt(missing)
@@ -23,6 +24,7 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def opened_folder(folder: Path) -> Iterator[int]:
+    """A folder's descriptor, to lock or sync it."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield descriptor
@@ -50,12 +52,14 @@ def drafting(path: Path, data: bytes = b"", *, like: Path | None = None) -> Iter
 
 
 def write_private(path: Path, data: bytes, *, like: Path | None = None) -> None:
+    """Put `data` in the place of `path` in one step."""
     with file_errors("write", path), drafting(path, data, like=like):
         pass
 
 
 @contextmanager
 def file_errors(verb: str, path: Path) -> Iterator[None]:
+    """Turn an OSError into a FileError that says what could not be done."""
     try:
         yield
     except OSError as error:

@@ -1,28 +1,49 @@
-"""The device secret, and the keys that are derived from it."""
+"""The device secret, the keys that are derived from it, and encryption under such a key."""
 
 import os
 from pathlib import Path
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from edge_auth.store.errors import StoreError
+from edge_auth.errors import StoreError
 from edge_auth.store.location import SECRET_VARIABLE, secret_file
 from edge_auth.store.private_files import write_private
 
 SECRET_BYTES = 32
+NONCE_BYTES = 12
+
+
+class Cipher:
+    """Encrypts a value for one place, so that it does not open if it is altered or moved to another."""
+
+    def __init__(self, key: bytes) -> None:
+        self._aead = ChaCha20Poly1305(key)
+
+    def encrypt(self, data: bytes, place: bytes) -> bytes:
+        """The result starts with its random nonce."""
+        nonce = os.urandom(NONCE_BYTES)
+        return nonce + self._aead.encrypt(nonce, data, place)
+
+    def decrypt(self, stored: object, place: bytes) -> bytes | None:
+        """None unless `stored`, which may be anything that a damaged database holds, is genuine."""
+        if not isinstance(stored, bytes) or len(stored) < NONCE_BYTES:
+            return None
+        try:
+            return self._aead.decrypt(stored[:NONCE_BYTES], stored[NONCE_BYTES:], place)
+        except InvalidTag:
+            return None
 
 
 def derive(secret: bytes, purpose: str, salt: bytes | None = None) -> bytes:
+    """A key that serves one purpose only."""
     return HKDF(SHA256(), SECRET_BYTES, salt, f"edge-auth 1 {purpose}".encode()).derive(secret)
 
 
-def derive_key(folder: Path, purpose: str) -> bytes:
-    """A key for another part of the device. It does not depend on the database, which may be damaged."""
-    return derive(read_secret(folder), purpose)
-
-
 def read_secret(folder: Path) -> bytes:
+    """The device secret of the store in `folder`."""
     path = secret_file(folder)
     try:
         with path.open("rb") as file:

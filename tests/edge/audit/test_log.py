@@ -5,18 +5,34 @@ from contextlib import closing
 
 import pytest
 
-from edge_auth.audit.entry import Event
-from edge_auth.audit.errors import AuditError, TamperedLogError
+from edge_auth.audit.entry import Entry, Event, Note
 from edge_auth.audit.log import AuditLog
-
-KEY = bytes(range(32))
+from edge_auth.errors import AuditError, TamperedLogError
+from edge_auth.store.database import Database
+from edge_auth.store.location import secret_file
 
 
 @pytest.fixture
-def log(tmp_path):
-    log = AuditLog(tmp_path, KEY)
+def folder(tmp_path):
+    """The log needs a secret, but no store."""
+    (folder := tmp_path / "store").mkdir()
+    secret_file(folder).write_bytes(bytes(range(32)))
+    return folder
+
+
+@pytest.fixture
+def log(folder):
+    log = AuditLog(folder)
     for name in "abcde":
-        log.append(Event.UNLOCKED, name, "ECG")
+        log.append(Note(Event.UNLOCKED, name, "ECG"))
+    return log
+
+
+def under_another_secret(folder):
+    secret = secret_file(folder).read_bytes()
+    secret_file(folder).write_bytes(bytes(32))
+    log = AuditLog(folder)
+    secret_file(folder).write_bytes(secret)
     return log
 
 
@@ -43,15 +59,16 @@ def test_entries_come_back_in_order_from_a_private_file(log):
 @pytest.mark.parametrize(
     "script",
     [
-        "UPDATE entries SET name = 'x' WHERE number = 3",
-        "UPDATE entries SET unix_s = unix_s - 3600 WHERE number = 3",
-        "UPDATE entries SET detail = x'ff', mac = NULL WHERE number = 3",
+        "UPDATE entries SET value = (SELECT value FROM entries WHERE number = 2) WHERE number = 3",
+        "UPDATE entries SET value = substr(value, 2) WHERE number = 3",
+        "UPDATE entries SET value = NULL WHERE number = 3",
+        "DELETE FROM entries WHERE number = 3; UPDATE header SET excused = 5",
         "DELETE FROM entries WHERE number = 1",
         "DELETE FROM entries WHERE number = 3",
         "DELETE FROM entries WHERE number >= 5",
         "DELETE FROM entries WHERE number = 6; UPDATE header SET last = 5",
         "DELETE FROM entries WHERE number = 1; UPDATE header SET first = 2",
-        "INSERT INTO entries SELECT 7, unix_s, clock_synchronised, event, name, detail, mac FROM entries LIMIT 1",
+        "INSERT INTO entries SELECT 7, value FROM entries LIMIT 1",
         "UPDATE entries SET number = -number WHERE number < 3; UPDATE entries SET number = 3 + number WHERE number < 0",
         "DELETE FROM header",
         "DROP TABLE entries",
@@ -60,15 +77,35 @@ def test_entries_come_back_in_order_from_a_private_file(log):
 def test_tampering_shows_and_later_entries_do_not_cover_it(log, script):
     tamper(log, script)
     assert problems(log)
-    log.append(Event.UNLOCKED, "f")
+    log.append(Note(Event.UNLOCKED, "f"))
     assert problems(log)
     assert log.read().entries[-1].name == "f"
 
 
-def test_a_removed_log_and_another_key_show(log, tmp_path):
-    assert problems(AuditLog(tmp_path, bytes(32)))
-    log.path.unlink()
+def test_another_secret_shows(log, folder):
+    assert problems(under_another_secret(folder))
+
+
+@pytest.mark.parametrize("loss", ["removed", "emptied", "older copy"])
+def test_a_lost_log_shows_until_it_is_excused_and_no_number_is_used_twice(log, loss):
+    older = log.path.read_bytes()
+    log.append(Note(Event.DELETED, "a"))
+    log.path.unlink() if loss == "removed" else log.path.write_bytes(older if loss == "older copy" else b"")
     assert problems(log)
+    log.append(Note(Event.UNLOCKED, "f"))
+    assert problems(log)[0] == ("Entry 7 is missing." if loss == "older copy" else "Entries 1 to 7 are missing.")
+    assert [entry.event for entry in log.read(last=2).entries] == ["log_damaged", "unlocked"]
+    log.excuse(Note(Event.RESTORED))
+    assert problems(log) == []
+    tamper(log, "DELETE FROM entries WHERE number = (SELECT last FROM header)")
+    assert problems(log)
+
+
+def test_an_entry_can_be_rewritten_without_its_name_and_the_log_still_checks(log):
+    with closing(Database(log.path, AuditError)) as database, database.transaction():
+        database.run("DELETE FROM entries WHERE number = 3")
+        log._insert(database, log._header(database), Entry(3, 0, False, "unlocked"))
+    assert ([entry.name for entry in log.read().entries], problems(log)) == (["", "a", "", "c", "d", "e"], [])
 
 
 def test_no_changed_byte_changes_what_is_read_without_a_word(log):
@@ -84,42 +121,41 @@ def test_no_changed_byte_changes_what_is_read_without_a_word(log):
 
 def test_a_ruined_file_is_kept_aside_and_logging_goes_on(log):
     log.path.write_bytes(b"ruined" * 1000)
-    log.append(Event.UNLOCKED, "f")
-    assert [entry.event for entry in log.read().entries] == ["log_started", "log_damaged", "unlocked"]
+    log.append(Note(Event.UNLOCKED, "f"))
+    assert [entry.event for entry in log.read().entries] == ["log_started", "log_damaged", "log_damaged", "unlocked"]
     assert log.path.with_name("audit.damaged-1.db").read_bytes() == b"ruined" * 1000
-    assert problems(log)
+    log.excuse(Note(Event.RESTORED))
+    assert "Move" in problems(log)[0]
     log.path.with_name("audit.damaged-1.db").unlink()
     assert problems(log) == []
 
 
 def test_a_spell_with_the_wrong_secret_destroys_no_entries(log):
     before = log.path.read_bytes()
-    AuditLog(log.path.parent, b"another secret").append(Event.STARTED)
-    log.append(Event.STARTED)
+    under_another_secret(log.path.parent).append(Note(Event.STARTED))
+    log.append(Note(Event.STARTED))
     assert log.path.with_name("audit.damaged-1.db").read_bytes() == before
-    assert len(problems(log)) == 2
+    assert sum("An earlier log" in problem for problem in problems(log)) == 2
 
 
-def test_the_oldest_entries_make_room(tmp_path):
-    log, sizes = AuditLog(tmp_path, KEY, max_entries=40), []
+def test_the_oldest_entries_make_room(folder):
+    log, sizes = AuditLog(folder, max_entries=40), []
     for _ in range(200):
-        log.append(Event.REFUSED, None, "x" * 5000)
+        log.append(Note(Event.REFUSED, None, "x" * 5000))
         sizes.append(log.path.stat().st_size)
     assert [entry.number for entry in log.read().entries] == list(range(162, 202))
     assert problems(log) == []
     assert max(sizes[100:]) <= max(sizes[:100])
 
 
-def test_two_writers_lose_nothing(tmp_path):
+def test_two_writers_lose_nothing(folder):
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda number: AuditLog(tmp_path, KEY).append(Event.UNLOCKED, str(number)), range(20)))
-    contents = AuditLog(tmp_path, KEY).read()
+        list(pool.map(lambda number: AuditLog(folder).append(Note(Event.UNLOCKED, str(number))), range(20)))
+    contents = AuditLog(folder).read()
     assert (len(contents.entries), contents.problems) == (21, [])
 
 
-def test_append_raises_where_note_only_warns(tmp_path, caplog):
-    log = AuditLog(tmp_path / "absent", KEY)
-    with pytest.raises(AuditError):
-        log.append(Event.ACCEPTED)
-    log.note(Event.DELETED)
-    assert "Cannot use the log" in caplog.text
+def test_append_raises_if_the_file_cannot_be_written(folder):
+    (folder / "audit.db").mkdir()
+    with pytest.raises(AuditError, match="Cannot use the log"):
+        AuditLog(folder).append(Note(Event.ACCEPTED))

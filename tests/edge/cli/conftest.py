@@ -32,7 +32,7 @@ def cli(capsys):
 @pytest.fixture
 def folder():
     """The default store, with Alice and Bob in it."""
-    support.household(store_folder()).close()
+    support.household(store_folder()).store.close()
     return store_folder()
 
 

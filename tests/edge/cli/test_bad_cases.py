@@ -1,4 +1,4 @@
-"""Each gives one clear message, and leaves the store as it was."""
+"""Each gives one clear message, and leaves the members and their counters as they were."""
 
 import os
 import pty
@@ -20,7 +20,7 @@ from edge_auth.store.location import secret_file, store_folder
 from edge_auth_bridge.files import write_recording
 from edge_auth_bridge.recording import Recording, join
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
-from tests.edge.store.support import ALICE, folder_bytes, recording, require, stranger
+from tests.edge.store.support import ALICE, recording, require, stranger
 
 CAPTURES = [("enroll", "carol"), ("verify", "alice")]
 PROGRAM = (sys.executable, "-m", "edge_auth")
@@ -29,12 +29,12 @@ PROGRAM = (sys.executable, "-m", "edge_auth")
 @pytest.fixture
 def refused(cli, folder):
     def check(arguments, message, code=2):
-        before = folder_bytes(folder)
+        before = (folder / "store.db").read_bytes()
         result = cli(*arguments, "--json")
         assert (result.code, result.json["exit_code"]) == (code, code), result
         assert re.search(message, result.json["error"])
         assert result.err.endswith(f"{result.json['error']}\n")
-        assert folder_bytes(folder) == before
+        assert (folder / "store.db").read_bytes() == before
 
     return check
 
@@ -75,14 +75,14 @@ class TestSensor:
         # Root is forbidden nothing until it gives up its privileges.
         unprivileged = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ("env",)
         require(*unprivileged, "true")
-        before = folder_bytes(folder)
+        before = (folder / "store.db").read_bytes()
         with SimulatedSensor(None) as sensor:
             os.chmod(sensor.port, 0)  # noqa: PTH101
             arguments = [*unprivileged, *PROGRAM, *command, "--port", sensor.port]
             result = subprocess.run(arguments, capture_output=True, text=True)
         assert (result.returncode, result.stdout) == (2, "")
         assert re.search("dialout|group", result.stderr)
-        assert folder_bytes(folder) == before
+        assert (folder / "store.db").read_bytes() == before
 
     def test_unplugged(self, refused, command, monkeypatch):
         with SimulatedSensor(None) as sensor:
@@ -100,7 +100,7 @@ class TestSensor:
             refused([*command, "--port", sensor.port], "contact|short", code=3)
 
     def test_ctrl_c(self, folder, command):
-        before = folder_bytes(folder)
+        before = (folder / "store.db").read_bytes()
         with SimulatedSensor(None) as sensor:
             with subprocess.Popen(
                 [*PROGRAM, *command, "--port", sensor.port],
@@ -114,7 +114,7 @@ class TestSensor:
                 rest = program.stderr.read()
             assert (program.returncode, rest.splitlines()[-1]) == (130, "Interrupted.")
         assert "Traceback" not in rest
-        assert folder_bytes(folder) == before
+        assert (folder / "store.db").read_bytes() == before
 
 
 def test_garbage_bytes(refused):

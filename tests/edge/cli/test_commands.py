@@ -1,19 +1,21 @@
 import getpass
+import os
 import shlex
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 import edge_auth
 from edge_auth.cli.main import COMMANDS, program
+from edge_auth.members.member_list import MemberList
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.keypairs import KeyKind, PrivateKey
 from edge_auth.store.location import store_folder
-from edge_auth.store.store import Store
 from edge_auth_bridge.files import write_recording
-from tests.edge.store.support import ALICE, flip_bit, folder_bytes, other_model, probe, recording
+from tests.edge.store.support import ALICE, flip_bit, folder_bytes, other_model, recording
 
 
 def test_from_first_enrolment_to_deletion(cli, files):
@@ -37,8 +39,8 @@ def test_from_first_enrolment_to_deletion(cli, files):
 def test_the_key_that_is_shown_once_is_the_stores(cli, files, tmp_path):
     (tmp_path / "key").write_text(cli("enroll", "--file", files["alice"], "--json").json["recovery_key"])
     key = PrivateKey(KeyKind.RECOVERY.read(tmp_path / "key"))
-    with Store.open(store_folder()) as store:
-        assert store.recovery_key == key.public
+    with MemberList.open(store_folder()) as members:
+        assert members.recovery_key == key.public
     assert key.seed not in folder_bytes(store_folder())
 
 
@@ -80,11 +82,12 @@ def test_suspended_and_expired_people_are_rejected(cli, folder, files, command, 
 
 def test_no_distance_leaves(cli, folder, files):
     fields = cli("verify", "alice", "--file", files["stranger"], "--json").json
-    assert " ".join(fields) == "accepted name reason contact_s failures blocked_s alarm learned damaged"
+    assert " ".join(fields) == "accepted name reason contact_s failures blocked_s alarm learned damaged reason_code"
 
 
 def test_a_damaged_person_is_named(cli, folder, files):
-    flip_bit(folder, "visits", "template", "alice")
+    with MemberList.open(folder) as members:
+        flip_bit(members, "template", "alice")
     assert "DAMAGED" in cli("list").out.splitlines()[1]
     result = cli("identify", "--file", files["bob later"])
     assert (result.code, result.out) == (0, "Accepted: bob.\n")
@@ -149,16 +152,62 @@ def test_looking_after_the_store_loads_no_numpy(folder):
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
-class TestApi:
-    def test_a_decision_is_true_only_if_accepted(self, folder, files):
-        auth = edge_auth.EdgeAuth()
-        assert auth.verify("alice", probe(ALICE))
-        assert not auth.verify("alice", edge_auth.Source(files=(files["stranger"],)))
+def test_visits_are_listed_and_removed(cli, folder, files):
+    cli("enroll", "alice", "--replace", "--file", files["alice"])
+    cli("enroll", "alice", "--add", "--file", files["alice later"])
+    cli("verify", "alice", "--file", files["alice later"])
+    rows = [line.split()[:2] for line in cli("visits", "alice").out.splitlines()[1:]]
+    assert rows == [["1", "enrolled"], ["2", "enrolled"], ["3", "learned"]]
+    removed = cli("visits", "alice", "--remove", "1", "--json").json
+    assert (removed["removed"], len(removed["visits"])) == (2, 1)
+    assert cli("log", "--event", "visit_removed", "--json").json["entries"][0]["name"] == "alice"
+    assert "last enrolled visit" in cli("visits", "alice", "--remove", "1").err
 
-    @pytest.mark.parametrize("signal", ["alice.csv", [], [1.0, 2.0], None])
-    def test_what_is_no_signal_is_refused(self, folder, signal):
-        with pytest.raises(edge_auth.UsageError, match="Give a Recording"):
-            edge_auth.EdgeAuth().verify("alice", signal)
 
-    def test_every_exported_name_exists(self):
-        assert all(getattr(edge_auth, name).__name__ == name for name in edge_auth.__all__)
+def test_replacing_a_damaged_record_suspends_and_says_so(cli, folder, files):
+    cli("access", "alice", "--suspend")
+    with MemberList.open(folder) as members:
+        flip_bit(members, "member", "alice")
+    replaced = cli("enroll", "alice", "--replace", "--file", files["alice"])
+    assert (replaced.code, "access alice --resume" in replaced.err) == (0, True)
+    assert cli("verify", "alice", "--file", files["alice later"], "--json").json["reason_code"] == "suspended"
+
+
+def test_an_invisible_name_makes_no_store_and_starts_no_capture(cli):
+    assert "visible" in cli("enroll", "\u3164", "--port", "none").err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+class TestFullOutput:
+    @pytest.fixture
+    def run(self, unbuffered):
+        def run(*arguments, both=False):
+            command, variables = [sys.executable, "-m", "edge_auth", *arguments], {"PYTHONUNBUFFERED": unbuffered}
+            with Path("/dev/full").open("w") as full:
+                errors = full if both else subprocess.PIPE
+                done = subprocess.run(command, stdout=full, stderr=errors, text=True, env=os.environ | variables)
+            assert "Traceback" not in (done.stderr or "")
+            return done.returncode, done.stderr
+
+        return run
+
+    @pytest.mark.parametrize("options", [[], ["--json"]])
+    def test_the_first_enrolment_shows_its_recovery_key_on_standard_error(self, run, files, tmp_path, options):
+        code, shown = run("enroll", "--file", files["alice"], *options)
+        (tmp_path / "key").write_text(shown)
+        with MemberList.open(store_folder()) as members:
+            assert (code, members.recovery_key) == (0, PrivateKey(KeyKind.RECOVERY.read(tmp_path / "key")).public)
+
+    def test_no_store_is_made_with_a_key_that_nobody_has_seen(self, run, files):
+        assert (run("enroll", "--file", files["alice"], both=True)[0], run("init", both=True)[0]) == (2, 2)
+        assert list(store_folder().iterdir()) == []
+
+    def test_the_exit_code_stays_that_of_the_decision(self, run, folder, files):
+        codes = [run("verify", "alice", "--file", files[who], both=both)[0] for who, both in self.ATTEMPTS]
+        assert codes == [0, 0, 1]
+
+    ATTEMPTS = (("alice later", False), ("alice later", True), ("stranger", False))
+
+    def test_a_result_that_was_the_point_is_an_error(self, run, folder):
+        code, shown = run("list")
+        assert (code, "No space" in shown) == (2, True)

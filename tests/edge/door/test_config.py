@@ -10,7 +10,7 @@ from edge_auth.cli.main import main
 from edge_auth.door.config import tables
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config, read_lock
-from edge_auth.door.errors import ConfigError
+from edge_auth.errors import ConfigError
 
 EXAMPLE = """\
 [sensor]

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from edge_auth.access.changes import change_access
-from edge_auth.audit.log import open_log
+from edge_auth import EdgeAuth, Source
 from edge_auth.cli.main import main
-from edge_auth.door.sharing import borrow_sensor
-from edge_auth.store.database import FILE_NAME
+from edge_auth.door.hardware.virtual import VirtualPort
+from edge_auth.door.messages import MAX_INPUT_AGE_S
+from edge_auth.lease import lease_sensor
+from edge_auth.store.location import DATABASE_FILE
 from edge_auth_bridge.errors import SensorError
-from tests.edge.door.people import alice, store_with_alice, stranger
+from tests.edge.door.people import PIN, alice, store_with_alice, stranger
 from tests.edge.door.rig import Rig
 from tests.edge.door.waiting import PATIENCE_S, until
 
@@ -40,20 +41,71 @@ def test_the_example_file_is_a_complete_door(tmp_path):
 def test_only_the_right_person_with_the_right_badge_gets_in_and_changes_apply_at_once(rig):
     rig.start()
     assert rig.attempt(stranger()) == "rejected: alice: ECG"
-    assert rig.attempt(alice(), badge="99") == "refused: unknown badge 99"
+    assert rig.attempt(alice(), badge="99") == "refused: unknown badge"
     assert rig.attempt(None).startswith("try_again: alice: There is no contact")
-    change_access(rig.store, "alice", suspended=True)
+    EdgeAuth(rig.store).access("alice", suspended=True)
     assert rig.attempt(alice()) == "refused: alice: suspended"
     rig.assert_stayed_locked()
-    change_access(rig.store, "alice", suspended=False)
+    EdgeAuth(rig.store).access("alice", suspended=False)
     rig.assert_alice_gets_in()
 
     rig.service.terminate()
     assert rig.service.wait(PATIENCE_S) == 0
-    log = open_log(rig.store).read()
+    log = EdgeAuth(rig.store).log()
     assert log.problems == []
     decisions = [entry.event for entry in log.entries if entry.name and entry.event != "access_changed"]
     assert decisions == ["rejected", "try_again", "refused", "accepted", "unlocked"]
+    assert {entry.actor for entry in log.entries if entry.event != "access_changed"} == {"door"}
+    assert "unknown badge 99" in [entry.detail for entry in log.entries]
+
+
+def test_a_claim_that_is_open_when_the_service_stops_is_logged(rig):
+    rig.start().show_badge("1")
+    rig.expect("refused")
+    rig.sensor.play(None)
+    rig.show_badge()
+    time.sleep(0.5)
+    rig.service.terminate()
+    rig.service.wait(PATIENCE_S)
+    assert [entry.event for entry in EdgeAuth(rig.store).log(last=2).entries] == ["try_again", "stopped"]
+
+
+def test_a_badge_and_pin_from_while_the_service_was_frozen_open_nothing(rig, tmp_path):
+    def badge_and_pin():
+        rig.show_badge()
+        time.sleep(0.5)
+        keypad.send(f"{PIN}#".encode())
+
+    EdgeAuth(rig.store).access("alice", pin=PIN)
+    keypad = rig.enter_context(VirtualPort(tmp_path / "keypad"))
+    rig.write_config(f'[keypad]\nkind = "serial"\nport = "{keypad.link}"')
+    rig.start().expect("connected: keypad")
+    rig.service.send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    badge_and_pin()
+    time.sleep(MAX_INPUT_AGE_S)
+    rig.service.send_signal(signal.SIGCONT)
+    for part in ("reader", "keypad", "sensor"):
+        rig.expect(f"fault: {part}: not read for")
+        rig.expect(f"connected: {part}")
+    rig.assert_stayed_locked()
+    badge_and_pin()
+    assert rig.expect("unlocked") == "unlocked: alice: PIN"
+    assert len(EdgeAuth(rig.store).log(event="accepted").entries) == 1
+
+
+def test_an_older_store_or_a_removed_log_is_noticed_while_the_door_runs(rig):
+    auth, older = EdgeAuth(rig.store), (rig.store / DATABASE_FILE).read_bytes()
+    rig.start()
+    auth.delete("alice")
+    (rig.store / DATABASE_FILE).write_bytes(older)
+    assert "is older than" in rig.attempt(alice())
+    rig.assert_stayed_locked()
+    auth.restore()
+    assert main(["log", "--store", str(rig.store)]) == 0
+    (rig.store / "audit.db").unlink()
+    rig.assert_alice_gets_in()
+    assert main(["log", "--store", str(rig.store)]) == 2
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill and restart", "kill and relock"])
@@ -99,7 +151,7 @@ def test_each_device_comes_back_after_a_replug_and_no_descriptor_is_lost(rig):
 
 
 def test_a_damaged_store_or_a_full_disk_keeps_the_door_locked_until_it_is_put_right(rig):
-    database = rig.store / FILE_NAME
+    database = rig.store / DATABASE_FILE
     intact = database.read_bytes()
     database.write_bytes(os.urandom(len(intact)))
     assert rig.start().attempt(alice()).startswith("fault")
@@ -113,27 +165,27 @@ def test_a_damaged_store_or_a_full_disk_keeps_the_door_locked_until_it_is_put_ri
     rig.assert_alice_gets_in()
 
 
-def test_a_door_without_a_store_runs_and_enroll_borrows_its_sensor(tmp_path):
+def test_a_door_without_a_store_runs_and_enroll_leases_its_sensor(tmp_path):
     with Rig(tmp_path, tmp_path / "store", speed=15) as rig:
         assert "edge-auth enroll" in rig.start().attempt(None)
         assert not rig.store.exists()
         rig.sensor.play(alice())
         assert main(["enroll", "alice", "--badge", "4711", "--store", str(rig.store)]) == 0
         rig.sensor.play(None)
-        rig.expect("fault: sensor: lent")
+        rig.expect("fault: sensor: leased")
         rig.expect("connected: sensor")
         rig.assert_alice_gets_in()
 
 
-def test_the_sensor_is_lent_once_at_a_time_and_comes_back_if_the_borrower_dies(rig, tmp_path):
+def test_the_sensor_is_leased_once_at_a_time_and_comes_back_if_the_command_dies(rig, tmp_path):
     rig.start()
-    with borrow_sensor(rig.store, str(tmp_path / "another sensor")) as lent:
-        assert lent is None
-    borrower = rig.launch("record", "--seconds", "3000", "--out", tmp_path / "out.csv", stderr=subprocess.DEVNULL)
-    rig.expect("fault: sensor: lent")
-    with pytest.raises(SensorError, match="Another"), borrow_sensor(tmp_path / "other store", str(rig.sensor_link)):
+    with lease_sensor(rig.store, str(tmp_path / "another sensor"), {}) as leased:
+        assert leased is None
+    command = rig.launch("record", "--seconds", "3000", "--out", tmp_path / "out.csv", stderr=subprocess.DEVNULL)
+    rig.expect("fault: sensor: leased")
+    with pytest.raises(SensorError, match="Another"), Source(str(rig.sensor_link)).open(tmp_path / "other store"):
         pass
-    borrower.kill()
+    command.kill()
     rig.expect("connected: sensor")
     rig.assert_alice_gets_in()
 
@@ -152,7 +204,7 @@ def test_systemd_hears_from_an_idle_door_that_writes_nothing(rig, tmp_path, monk
         systemd.settimeout(PATIENCE_S)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@{systemd.getsockname()[1:].decode()}")
         rig.start().sensor.play(alice())
-        until(lambda: [entry.event for entry in open_log(rig.store).read().entries].count("connected") == 3)
+        until(lambda: [entry.event for entry in EdgeAuth(rig.store).log().entries].count("connected") == 3)
         before = files()
         assert [systemd.recv(100) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
     assert files() == before

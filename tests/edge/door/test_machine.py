@@ -9,6 +9,7 @@ from edge_auth.door import machine
 from edge_auth.door import messages as m
 from edge_auth.door.config import tables
 from edge_auth.door.messages import Cue, Part
+from edge_auth.results import Reason
 
 UNLOCK_S = 5.0
 CONFIG = tables.DoorConfig(
@@ -48,7 +49,7 @@ class Door:
         return [action for action in self.history if isinstance(action, kind)]
 
     def grant(self):
-        return self.send(m.Granted(self.all(m.OpenClaim)[-1].claim, "alice", "4711", "ECG"))
+        return self.send(m.Granted(self.all(m.Decide)[-1].request, "alice", "4711", "ECG"))
 
     @property
     def released(self):
@@ -81,16 +82,16 @@ STEPS = st.one_of(
 def test_the_lock_is_released_exactly_when_there_is_cause_and_never_for_too_long(config, steps):
     door = Door(config)
     up = {Part.LOCK: True, Part.SENSOR: True}
-    open_claim, opened_s, last_cause_s = None, 0.0, float("-inf")
+    open_claim, opened_s, last_cause_s = [], 0.0, float("-inf")
     for step in steps:
         seen = len(door.history)
         if step in (GRANT_LATEST, DENY_LATEST):
-            latest = len(door.all(m.OpenClaim))
-            step = m.Granted(latest, "alice", "1", "ECG") if step == GRANT_LATEST else m.Denied(latest, Event.REJECTED)
+            latest = len(door.all(m.Decide))
+            step = m.Granted(latest, "alice", "1", "ECG") if step == GRANT_LATEST else m.Denied(latest, Reason.NO_MATCH)
         door.wait(step) if isinstance(step, float) else door.send(step)
         actions = door.history[seen:]
 
-        answers_claim = isinstance(step, m.Granted | m.Denied) and step.claim == open_claim
+        answers_claim = isinstance(step, m.Granted | m.Denied) and step.request in open_claim
         has_cause = (
             (answers_claim and isinstance(step, m.Granted))
             or step == m.ExitPressed()
@@ -102,15 +103,16 @@ def test_the_lock_is_released_exactly_when_there_is_cause_and_never_for_too_long
         if isinstance(step, m.Health):
             if step.part is Part.SENSOR and up[Part.SENSOR] != (step.problem is None):
                 # Losing the sensor ends a claim; getting it back gives the claim its full time.
-                open_claim, opened_s = None if step.problem else open_claim, door.now_s
+                open_claim, opened_s = [] if step.problem else open_claim, door.now_s
             up[step.part] = step.problem is None
         if answers_claim or any(isinstance(action, m.DropClaim) for action in actions):
-            open_claim = None
+            open_claim = []
         for action in actions:
-            if isinstance(action, m.OpenClaim):
-                open_claim, opened_s = action.claim, door.now_s
+            if isinstance(action, m.Decide):
+                earlier = open_claim if isinstance(action.entry, m.DigitsTyped) else []
+                open_claim, opened_s = [*earlier, action.request], door.now_s
 
-        assert open_claim is None or door.now_s < opened_s + machine.CLAIM_S
+        assert not open_claim or door.now_s < opened_s + machine.CLAIM_S
         assert not door.released or (up[Part.LOCK] and door.now_s < last_cause_s + UNLOCK_S)
     door.wait(100)
     assert not door.released
@@ -129,10 +131,10 @@ def test_an_entry_from_badge_to_relock():
     assert door.all(m.Note) == [m.Note(Event.UNLOCKED, "alice", "ECG")]
 
 
-@pytest.mark.parametrize(("event", "cue"), [(Event.TRY_AGAIN, Cue.TRY_AGAIN), (Event.REJECTED, Cue.NO)])
-def test_try_again_is_not_no(event, cue):
+@pytest.mark.parametrize(("reason", "cue"), [(Reason.FAILURE_TO_ACQUIRE, Cue.TRY_AGAIN), (Reason.NO_MATCH, Cue.NO)])
+def test_try_again_is_not_no(reason, cue):
     door = Door()
-    door.send(m.BadgeShown("4711"), m.Denied(1, event))
+    door.send(m.BadgeShown("4711"), m.Denied(1, reason))
     assert door.cues[-1] is cue
 
 
@@ -145,16 +147,33 @@ def test_a_release_is_not_kept_for_a_relay_that_comes_back():
 def test_a_badge_that_rests_on_the_reader_is_one_claim():
     door = Door()
     for _ in range(20):
-        door.send(m.BadgeShown("4711"), m.Denied(1, Event.REJECTED))
+        door.send(m.BadgeShown("4711"), m.Denied(1, Reason.NO_MATCH))
         door.wait(0.2)
-    assert len(door.all(m.OpenClaim)) == 1
+    assert len(door.all(m.Decide)) == 1
 
 
-def test_digits_are_a_pin_only_after_a_real_badge():
-    door = Door()
-    door.send(m.DigitsTyped("4711"), m.DigitsTyped("492817"))
-    assert door.all(m.CheckPin) == []
-    assert m.CheckPin(3, "492817") in door.send(m.BadgeShown("4711"), m.DigitsTyped("492817"))
+def test_digits_cost_no_grant_that_is_on_its_way_and_are_not_ended_by_a_denial_that_is():
+    for first_answer in (m.Granted(1, "alice", "4711", "ECG"), m.Denied(1, Reason.NO_MATCH)):
+        door = Door()
+        door.send(m.BadgeShown("4711"), m.DigitsTyped("492817"), first_answer)
+        door.grant()
+        assert door.all(m.SetLock) == [m.SetLock(True)]
+
+
+@pytest.mark.parametrize("cause", [m.ExitPressed(), m.RemoteCommand(True), m.Granted(1, "alice", "1", "PIN")])
+@pytest.mark.parametrize(("age_s", "event"), [(4.9, Event.UNLOCKED), (5.1, Event.TRY_AGAIN)])
+def test_a_cause_that_is_older_than_five_seconds_opens_nothing(cause, age_s, event):
+    door = Door(REMOTE)
+    door.send(m.BadgeShown("1"), replace(cause, at_s=-age_s))
+    assert (door.events, door.released) == ([event], event is Event.UNLOCKED)
+
+
+def test_a_late_badge_or_key_is_no_claim_but_a_late_lock_command_locks():
+    door = Door(REMOTE)
+    door.send(
+        m.ExitPressed(), m.BadgeShown("1", at_s=-20), m.DigitsTyped("1", at_s=-20), m.RemoteCommand(False, at_s=-20)
+    )
+    assert (door.all(m.Decide), door.released) == ([], False)
 
 
 def test_a_claim_waits_a_little_for_a_sensor_that_is_coming_back():
@@ -170,10 +189,10 @@ def test_a_claim_waits_a_little_for_a_sensor_that_is_coming_back():
 def test_touch_is_a_claim_only_if_opted_in_and_not_straight_after_another():
     assert Door().send(m.Touched()) == []
     door = Door(TOUCH_ONLY)
-    door.send(m.Touched(), m.Touched(), m.Denied(1, Event.REJECTED), m.Touched())
-    assert door.all(m.OpenClaim) == [m.OpenClaim(1, None)]
-    door.wait(machine.TOUCH_PAUSE_S)
-    assert m.OpenClaim(2, None) in door.send(m.Touched())
+    door.send(m.Touched(), m.Touched(), m.Denied(1, Reason.NO_MATCH), m.Touched())
+    assert door.all(m.Decide) == [m.Decide(1, m.Touched())]
+    door.wait(machine.CUE_S + machine.REST_S)
+    assert m.Decide(2, m.Touched()) in door.send(m.Touched())
 
 
 def test_forced_open_lasts_until_the_door_is_closed():

@@ -11,15 +11,17 @@ from math import ceil
 
 import pytest
 
+from edge_auth import EdgeAuth
 from edge_auth.capture.attempt import Attempt
 from edge_auth.capture.enrolment import beat_set_of
-from edge_auth.door.sensor_feed import READ_S
+from edge_auth.door.sensor import READ_S
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import Template
+from edge_auth.members.changes import enrol
+from edge_auth.members.member_list import MemberList
 from edge_auth.model.bundle import default_bundle
-from edge_auth.store.database import FILE_NAME
-from edge_auth.store.store import Store
+from edge_auth.store.location import DATABASE_FILE
 from edge_auth_train.evaluation.protocol import read_protocol
 from tests.edge.door.rig import ENDINGS, Rig
 from tests.edge.door.waiting import PATIENCE_S
@@ -34,13 +36,13 @@ def enrol_all(folder, enrolments):
     Whoever cannot be enrolled has none, and all their probes count as refused.
     """
     bundle, galleries = default_bundle(), {}
-    with Store.create(folder, None) as store:
+    with MemberList.create(folder, None) as members:
         for name, recordings in enrolments.items():
             try:
-                person = store.enrol(name, bundle, beat_set_of(bundle, recordings), badge=name)
+                member = enrol(members, name, bundle, beat_set_of(bundle, recordings), badge=name).member
             except UnusableSignalError:
                 continue
-            templates = [Template.from_bytes(data) for data in store.templates(person)]
+            templates = [Template.from_bytes(data) for data in members.templates(member)]
             galleries[name] = Gallery({name: templates}, {bundle.id: bundle})
     return galleries
 
@@ -73,7 +75,7 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
     protocol = read_protocol(shared / "data/protocols/weeks-15s.csv", data)
     enrolments = {subject: [cut.read() for cut in visit] for subject, (visit,) in protocol.visits.items()}
     galleries = enrol_all(tmp_path / "store", enrolments)
-    enrolled = shutil.copy(tmp_path / "store" / FILE_NAME, tmp_path / "enrolled")
+    enrolled = shutil.copy(tmp_path / "store" / DATABASE_FILE, tmp_path / "enrolled")
     others = random.Random(0)
     results = []
     with Rig(tmp_path, tmp_path / "store", speed=15, loop=False) as rig:
@@ -83,7 +85,8 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
             subject, probe = cut.subject, cut.read()
             for name in [subject, *others.sample(sorted(galleries.keys() - {subject}), IMPOSTOR_CLAIMS)]:
                 # Each claim meets the store as enrolled: no lockout, and no visit learned from an earlier probe.
-                shutil.copy(enrolled, tmp_path / "store" / FILE_NAME)
+                shutil.copy(enrolled, tmp_path / "store" / DATABASE_FILE)
+                EdgeAuth(tmp_path / "store").restore()
                 door = decide_at_the_door(rig, name, probe)
                 direct = name in galleries and decide_directly(galleries[name], probe)
                 results.append((name == subject, door, direct))
@@ -96,7 +99,7 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
             f"{path}: FNMR {refused / len(genuine):.1%} ({refused} of {len(genuine)}), "
             f"FMR {let_in / len(impostors):.2%} ({let_in} of {len(impostors)})"
         )
-    # The sensor's converter and the timing of the looks may tip a borderline probe.
+    # The sensor's converter and the timing of the decision points may tip a borderline probe.
     differing = sum(door != direct for _, door, direct in results)
     print(f"decisions that differ: {differing} of {len(results)}")
     assert differing <= 2 + 0.02 * len(results)

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import shutil
 import signal
+import subprocess
 import tempfile
 import threading
 import time
@@ -12,17 +14,18 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from edge_auth import EdgeAuth
-from edge_auth.access import clock
+from edge_auth import EdgeAuth, Source, lease
 from edge_auth.audit.log import AuditLog
-from edge_auth.door import sharing
+from edge_auth.door import sensor, service
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config
+from edge_auth.door.hardware.lock import Lock, UsbRelay
 from edge_auth.door.hardware.virtual import VirtualPort
 from edge_auth.door.machine import DoorMachine
+from edge_auth.door.messages import MAX_INPUT_AGE_S
 from edge_auth.door.service import DoorService
-from edge_auth.door.sharing import borrow_sensor
-from edge_auth.store.store import Store
+from edge_auth.members.member_list import MemberList
+from edge_auth.store import clock
 from edge_auth_bridge.errors import SensorError
 from tests.edge.door.people import BADGE, alice, store_with_alice, stranger
 from tests.edge.door.remote.broker import HOST, PASSWORD, USERNAME
@@ -39,19 +42,19 @@ class ThreadRig(Rig):
         handler.emit = lambda record: self.lines.append(record.getMessage())
         logging.getLogger("edge_auth").addHandler(handler)
         self.callback(logging.getLogger("edge_auth").removeHandler, handler)
-        service = DoorService(read_config(Document.read(self.config)), self.store)
-        thread = threading.Thread(target=self._serve, args=[service])
+        door = DoorService(read_config(Document.read(self.config)), self.store)
+        thread = threading.Thread(target=self._serve, args=[door])
         thread.start()
         self.callback(thread.join)
-        self.callback(service.stop)
+        self.callback(door.stop)
         for part in ("sensor", "reader", *parts):
             self.expect(f"connected: {part}")
         if "lock" in parts:
             assert self.relay.next_order(PATIENCE_S) is False
 
-    def _serve(self, service):
+    def _serve(self, door):
         try:
-            service.run()
+            door.run()
         except RuntimeError as crash:
             self.crashes.append(crash)
 
@@ -67,7 +70,7 @@ def rig(tmp_path, caplog):
         yield rig
 
 
-def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_lent(chip, rig, monkeypatch):
+def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_leased(chip, rig, monkeypatch):
     rig.write_config(BUTTON)
     rig.run("lock", "exit_button")
     hanging, over = set(), threading.Event()
@@ -77,12 +80,12 @@ def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_lent(
         hanging.add(threading.current_thread().name)
         over.wait()
 
-    monkeypatch.setattr(Store, "by_badge", hang)
+    monkeypatch.setattr(MemberList, "by_badge", hang)
     monkeypatch.setattr(AuditLog, "append", hang)
     rig.show_badge()
-    with borrow_sensor(rig.store, None) as lent:
-        assert lent.port == str(rig.sensor_link)
-        until(lambda: hanging == {"judge", "recorder"})
+    with Source().open(rig.store) as leased:
+        assert leased.description.port == str(rig.sensor_link)
+        until(lambda: hanging == {"claims", "audit writer"})
         rig.assert_the_button_works(chip)
         rig.assert_the_button_works(chip)
 
@@ -90,13 +93,12 @@ def test_the_exit_button_works_while_store_and_disk_hang_and_the_sensor_is_lent(
 def test_a_decision_that_a_stalled_disk_held_up_opens_nothing(rig, monkeypatch):
     append = AuditLog.append
 
-    def stall(log, event, *rest):
-        if event == "accepted":
-            time.sleep(0.2)
-        append(log, event, *rest)
+    def stall(log, note):
+        if note.event == "accepted":
+            time.sleep(MAX_INPUT_AGE_S)
+        append(log, note)
 
     monkeypatch.setattr(AuditLog, "append", stall)
-    monkeypatch.setattr("edge_auth.door.service.MAX_GRANT_LAG_S", 0.1)
     rig.run("lock")
     assert rig.attempt(alice()) == "try_again: alice: the decision came too late"
     rig.assert_stayed_locked()
@@ -117,12 +119,59 @@ def test_verify_reads_a_schedule_as_the_door_does(rig, monkeypatch):
     assert reasons == [None, "outside the schedule"]
 
 
-def test_another_user_cannot_borrow_the_sensor(rig, monkeypatch):
+def test_another_user_cannot_lease_the_sensor(rig, monkeypatch):
     rig.run("lock")
-    monkeypatch.setattr(sharing, "peer_uid", lambda _: os.geteuid() + 1)
-    with pytest.raises(SensorError, match="sudo"), borrow_sensor(rig.store, None):
+    monkeypatch.setattr(sensor, "_is_trusted", lambda _: False)
+    with pytest.raises(SensorError, match="sudo"), Source().open(rig.store):
         pass
     rig.assert_alice_gets_in()
+
+
+def test_no_signal_is_taken_from_another_users_program(rig, monkeypatch):
+    rig.run("lock")
+    monkeypatch.setattr(lease, "peer_uid", lambda _: os.geteuid() + 4321)
+    for port, message in ((None, "poses as"), (str(rig.sensor_link), "busy|in use|another program")):
+        with pytest.raises(SensorError, match=message), Source(port).open(rig.store):
+            pass
+
+
+def test_a_stopped_command_loses_the_lease_and_is_told_when_it_goes_on(rig, monkeypatch, tmp_path):
+    monkeypatch.setattr(sensor, "LEASE_S", 3.0)
+    rig.run("lock")
+    command = rig.launch("record", "--seconds", "3000", "--out", tmp_path / "out", stderr=subprocess.PIPE, text=True)
+    rig.expect("fault: sensor: leased")
+    command.send_signal(signal.SIGSTOP)
+    rig.expect("connected: sensor")
+    rig.assert_alice_gets_in()
+    command.send_signal(signal.SIGCONT)
+    assert "taken its sensor back" in command.stderr.read()
+    assert command.wait(PATIENCE_S) == 2
+
+
+def test_a_lease_takes_the_commands_settings_and_passes_on_the_sensors_errors(rig):
+    rig.run("lock")
+    with Source(rate_hz=123).open(rig.store) as leased:
+        assert leased.read(0.1).rate_hz == leased.description.rate_hz == 123
+    with pytest.raises(SensorError, match="not possible"), Source(baud=-1).open(rig.store):
+        pass
+
+
+@pytest.mark.parametrize(("owner", "method"), [(MemberList, "by_badge"), (UsbRelay, "check")], ids=["decision", "lock"])
+def test_the_watchdog_is_not_fed_while_a_thread_hangs(rig, monkeypatch, owner, method):
+    told, over = [], threading.Event()
+    monkeypatch.setattr(service, "_tell_systemd", lambda _: told.append(time.monotonic()))
+    monkeypatch.setattr(service, "WATCHDOG_INTERVAL_S", 0.05)
+    monkeypatch.setattr(service, "DECISION_PATIENCE_S", 1.0)
+    monkeypatch.setattr(Lock, "patience_s", 1.0)
+    rig.run("lock")
+    rig.callback(over.set)
+    until(lambda: len(told) > 3)
+    monkeypatch.setattr(owner, method, lambda *_: over.wait() and None)
+    rig.show_badge()
+    until(lambda: time.monotonic() - told[-1] > 2)
+    silent_since_s = told[-1]
+    over.set()
+    until(lambda: told[-1] > silent_since_s)
 
 
 def test_a_crash_of_the_main_loop_locks_the_door(chip, rig, monkeypatch):
@@ -149,7 +198,9 @@ def test_a_forced_door_sounds_the_buzzer_and_is_logged(chip, rig):
     rig.assert_stayed_locked()
 
 
-def test_the_door_obeys_the_broker_and_works_the_same_when_it_freezes_or_dies(chip, broker, rig):
+@pytest.fixture
+def with_broker(chip, broker, rig):
+    """A running door that takes commands; a client of its broker, and what that has heard."""
     rig.write_config(
         f'{BUTTON}[mqtt]\nhost = "{HOST}"\nport = {broker.port}\nca_file = "{broker.certificate}"\n'
         f'username = "{USERNAME}"\npassword = "{PASSWORD}"\nremote_unlock = true'
@@ -157,6 +208,36 @@ def test_the_door_obeys_the_broker_and_works_the_same_when_it_freezes_or_dies(ch
     client, heard = broker.client()
     rig.run("lock", "exit_button", "mqtt")
     until(lambda: ("edge-auth/door/availability", "online") in heard)
+    return client, heard
+
+
+def test_an_unlock_that_a_frozen_broker_held_opens_nothing(broker, rig, with_broker):
+    client, _ = with_broker
+    broker.process.send_signal(signal.SIGSTOP)
+    client.publish("edge-auth/door/command", "UNLOCK")
+    # A second sender that is still connecting publishes only after the thaw, when the door is connecting too.
+    login = ["-h", HOST, "-p", str(broker.port), "--cafile", broker.certificate, "-u", USERNAME, "-P", PASSWORD]
+    if sender := shutil.which("mosquitto_pub"):
+        rig.enter_context(subprocess.Popen([sender, *login, "-t", "edge-auth/door/command", "-m", "UNLOCK"]))
+    rig.expect("fault: mqtt")
+    time.sleep(MAX_INPUT_AGE_S)
+    broker.process.send_signal(signal.SIGCONT)
+    rig.expect("connected: mqtt")
+    client.publish("edge-auth/door/command", "UNLOCK")
+    assert rig.relay.next_order(4) is None
+    client.publish("edge-auth/door/command", "UNLOCK")
+    assert rig.relay.next_order(PATIENCE_S) is True
+
+
+def test_no_unknown_number_reaches_the_journal_or_the_broker(rig, with_broker):
+    _, heard = with_broker
+    rig.show_badge("27182818")
+    until(lambda: "unknown_badge" in str(heard) and EdgeAuth(rig.store).last_unknown_badge() == "27182818")
+    assert "27182818" not in str([heard, rig.lines])
+
+
+def test_the_door_obeys_the_broker_and_works_the_same_when_it_freezes_or_dies(chip, broker, rig, with_broker):
+    client, heard = with_broker
     client.publish("edge-auth/door/command", "UNLOCK")
     assert rig.expect("unlocked") == "unlocked: remote command"
     assert [rig.relay.next_order(PATIENCE_S) for _ in range(2)] == [True, False]

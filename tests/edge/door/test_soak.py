@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from edge_auth.door import messages as m
-from edge_auth.store.database import FILE_NAME
+from edge_auth.store.location import DATABASE_FILE
 from tests.edge.door.bench import Bench, no_contact
 from tests.edge.door.people import BADGE, alice, store_with_alice, stranger
 
@@ -46,8 +46,7 @@ def live_through(bench, kind):
             bench.send(m.DoorMoved(True), m.DoorMoved(False))
         case "stranger":
             bench.attempt(stranger())
-            with bench.open_store() as store:
-                store.unblock("alice")
+            bench.auth.unblock("alice")
         case "no touch":
             bench.attempt(no_contact(5))
         case "unknown badge":
@@ -58,7 +57,7 @@ def live_through(bench, kind):
             bench.play(alice().cut(0, 20 if part is m.Part.LOCK else 0))
             bench.send(m.Health(part))
         case "damaged store":
-            with damaged(bench.folder / FILE_NAME):
+            with damaged(bench.folder / DATABASE_FILE):
                 bench.attempt(alice())
         case "full disk":
             with full_disk():
@@ -73,7 +72,7 @@ def footprint(bench):
         "resident kB": int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() // 1024,
         "descriptors": len(list(Path("/proc/self/fd").iterdir())),
         "log kB": bench.log.path.stat().st_size // 1024,
-        "store kB": (bench.folder / FILE_NAME).stat().st_size // 1024,
+        "store kB": (bench.folder / DATABASE_FILE).stat().st_size // 1024,
     }
 
 

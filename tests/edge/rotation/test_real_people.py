@@ -8,14 +8,14 @@ import numpy as np
 
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template, make_template
+from edge_auth.members.changes import enrol
 from edge_auth.model.bundle import default_bundle
 from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth.rotation.applying import apply
-from edge_auth.store.store import Store
 from edge_auth_train.evaluation import metrics, scoring
 from edge_auth_train.evaluation.protocol import read_protocol
 from tests.edge.rotation.support import make_rotation
-from tests.edge.store.support import RECOVERY
+from tests.edge.store.support import empty
 
 ROTATIONS = 10
 
@@ -37,14 +37,14 @@ def own_distances(templates, samples):
 
 def generations(folder, samples):
     """Everyone's template at enrolment and after each rotation."""
-    with Store.create(folder, RECOVERY.public) as store:
-        with store.transaction():
+    with empty(folder) as members:
+        with members.transaction():
             for name, sample in samples.items():
-                store.enrol(name, default_bundle(), sample)
+                enrol(members, name, default_bundle(), sample)
         for rotation in range(ROTATIONS + 1):
             if rotation:
-                apply(store, make_rotation(store))
-            yield [Template.from_bytes(store.templates(store.person(name))[0]) for name in samples]
+                apply(members, make_rotation(members))
+            yield [Template.from_bytes(members.templates(members.named(name))[0]) for name in samples]
 
 
 def test_rotation_keeps_the_accuracy_and_revokes_all_that_came_before(shared, data, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from edge_auth.store.errors import KeyFileError
+from edge_auth.errors import KeyFileError
 from edge_auth.store.keypairs import KeyKind
 from tests.edge.store.support import RECOVERY
 

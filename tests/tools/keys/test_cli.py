@@ -27,10 +27,10 @@ def keys(cli, tmp_path, monkeypatch):
 @pytest.fixture
 def exported(tmp_path):
     """Alice, Bob, and Carol whose sealed sample is damaged."""
-    with household(tmp_path / "door") as store:
-        enrol(store, "carol")
-        flip_bit(store.folder, "visits", "sample", "carol")
-        export(store, tmp_path / "door.export")
+    with household(tmp_path / "door") as members:
+        enrol(members, "carol")
+        flip_bit(members, "beats", "carol")
+        export(members, tmp_path / "door.export")
     KeyKind.RECOVERY.write(tmp_path / "recovery.key", RECOVERY.seed)
 
 

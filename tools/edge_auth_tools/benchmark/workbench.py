@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_auth.capture.enrolment import beat_set_of
+from edge_auth.members.changes import enrol
+from edge_auth.members.member_list import MemberList
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.keypairs import KeyKind, PrivateKey
 from edge_auth.store.location import SECRET_VARIABLE
-from edge_auth.store.store import Store
 from edge_auth_bridge.files import write_recording
 from edge_auth_bridge.recording import Recording
 from edge_auth_bridge.simulator.person import simulate
@@ -66,9 +67,9 @@ class Workbench:
         if not folder.exists():
             bundle, recovery = default_bundle(), PrivateKey(KeyKind.RECOVERY.read(self.recovery_key()))
             sample = beat_set_of(bundle, [signal(ENROLMENT_S)])
-            with Store.create(folder, recovery.public) as store, store.transaction():
+            with MemberList.create(folder, recovery.public) as members, members.transaction():
                 for number in range(people):
-                    store.enrol(f"person {number}", bundle, sample)
+                    enrol(members, f"person {number}", bundle, sample)
         return folder
 
     def edge_auth(self, *arguments: object, people: int = 10) -> Command:

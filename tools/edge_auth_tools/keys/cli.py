@@ -11,7 +11,7 @@ COMMANDS = {
     "new": "Make a recovery key and its public half",
     "public": "Write the public half of a recovery key, to set up another device",
     "inspect": "Check a file, and with the recovery key list the people in an export",
-    "rotate": "Turn an export into a bundle of new keys for a device",
+    "rotate": "Turn an export into an update with new keys for a device",
 }
 EXAMPLE = """
 edge-auth-keys new --out recovery.key

@@ -1,4 +1,4 @@
-"""Re-binding people under new keys. Samples are in the clear only in memory, one at a time."""
+"""Re-binding people under new keys. Beat sets are in the clear only in memory, one at a time."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -7,15 +7,15 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 
-from edge_auth.errors import UsageError
+from edge_auth.errors import RotationError, UsageError
 from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.template import make_template
+from edge_auth.members.credentials import clean_name
+from edge_auth.members.member import Visit, VisitData
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth.rotation import envelope
-from edge_auth.rotation.errors import RotationError
-from edge_auth.rotation.parcel import Entry, Parcel
+from edge_auth.rotation.payload import Entry, Payload
 from edge_auth.store.keypairs import PrivateKey, PublicKey
-from edge_auth.store.person import Visit, VisitData, clean_name, new_id, sample_context
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,12 @@ class Rotated:
     lost_visits: tuple[str, ...]
 
 
-def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Parcel:
-    parcel = Parcel.from_bytes(received.open(recovery_key))
-    if parcel.source.signing != received.signer:
+def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Payload:
+    """The content of an export, after checking that the device which it names has signed it."""
+    payload = Payload.unseal(received, recovery_key)
+    if payload.source.signing != received.signer:
         raise RotationError(f"{received.path} was not signed by the device that it names. Export again.")
-    return parcel
+    return payload
 
 
 def rotate(
@@ -46,40 +47,44 @@ def rotate(
     device: PublicKey | None = None,
     new_recovery_key: PublicKey | None = None,
 ) -> Rotated:
-    """Write a rotation bundle for `device`, by default the exporting one. Without `out` this is a dry run."""
+    """Turn an export into an update for `device`, by default the exporting one. Without `out` this is a dry run.
+
+    `only` names the members to rotate, `model` moves them to another bundle, and `new_recovery_key` is for the device
+    to trust from then on.
+    """
     if only is not None and new_recovery_key:
         raise UsageError("A new recovery key must cover everyone. Leave out --only.")
     exported = open_export(envelope.read(export, envelope.Kind.EXPORT), recovery_key)
-    parcel = exported if only is None else _choose(exported, {clean_name(name) for name in only})
-    device = device or parcel.source
+    payload = exported if only is None else _choose(exported, {clean_name(name) for name in only})
+    device = device or payload.source
     if out:
-        envelope.check_replaceable(out, envelope.Kind.ROTATION, recovery_key, device)
+        envelope.check_replaceable(out, envelope.Kind.UPDATE, recovery_key, device)
     # The shipped model stands in for a copy of it that was damaged on the device.
-    known = [model] if model else [default_bundle(), *map(Bundle.from_bytes, parcel.models.values())]
+    known = [model] if model else [default_bundle(), *map(Bundle.from_bytes, payload.models.values())]
     models = {bundle.id: bundle for bundle in known}
     binder = _Binder(recovery_key, models, model, new_recovery_key)
-    entries = [binder.rebind(entry) for entry in parcel.entries]
+    entries = [binder.rebind(entry) for entry in payload.entries]
     if out:
-        used = {visit.model for entry in entries for visit in entry.person.visits if visit.id in entry.data}
+        used = {visit.model for entry in entries for visit in entry.member.visits if visit.id in entry.data}
         bundles = {model_id: models[model_id].to_bytes() for model_id in used}
-        rotation = replace(parcel, entries=entries, models=bundles, new_recovery_key=new_recovery_key)
-        envelope.write(out, envelope.Kind.ROTATION, rotation.to_bytes(), recovery_key, device)
+        update = replace(payload, entries=entries, models=bundles, new_recovery_key=new_recovery_key)
+        envelope.write(out, envelope.Kind.UPDATE, update.to_bytes(), recovery_key, device)
     done = [entry for entry in entries if entry.complete]
     return Rotated(
-        source=parcel.source.fingerprint,
+        source=payload.source.fingerprint,
         device=device.fingerprint,
-        rotated=tuple(entry.person.name for entry in done),
-        must_enrol=tuple(sorted([*(entry.person.name for entry in entries if not entry.complete), *parcel.damaged])),
-        lost_visits=tuple(entry.person.name for entry in done if len(entry.data) < len(entry.person.visits)),
+        rotated=tuple(entry.member.name for entry in done),
+        must_enrol=tuple(sorted([*(entry.member.name for entry in entries if not entry.complete), *payload.damaged])),
+        lost_visits=tuple(entry.member.name for entry in done if len(entry.data) < len(entry.member.visits)),
     )
 
 
-def _choose(parcel: Parcel, names: set[str]) -> Parcel:
-    entries = [entry for entry in parcel.entries if entry.person.name in names]
-    damaged = [name for name in parcel.damaged if name in names]
-    if unknown := names - {entry.person.name for entry in entries} - set(damaged):
+def _choose(payload: Payload, names: set[str]) -> Payload:
+    entries = [entry for entry in payload.entries if entry.member.name in names]
+    damaged = [name for name in payload.damaged if name in names]
+    if unknown := names - {entry.member.name for entry in entries} - set(damaged):
         raise UsageError(f"Not in the export: {', '.join(sorted(unknown))}. `edge-auth-keys inspect` lists who is.")
-    return replace(parcel, entries=entries, damaged=damaged, everyone=False)
+    return replace(payload, entries=entries, damaged=damaged, everyone=False)
 
 
 @dataclass(frozen=True)
@@ -91,25 +96,24 @@ class _Binder:
 
     def rebind(self, entry: Entry) -> Entry:
         visits, data = [], {}
-        for visit in entry.person.visits:
+        for visit in entry.member.visits:
             if rebound := self._rebind_visit(entry, visit):
                 visit, data[visit.id] = rebound
             visits.append(visit)
-        return Entry(replace(entry.person, visits=tuple(visits)), data)
+        return Entry(replace(entry.member, visits=tuple(visits)), data)
 
     def _rebind_visit(self, entry: Entry, visit: Visit) -> tuple[Visit, VisitData] | None:
         bundle = self.new_model or self.models.get(visit.model)
         if bundle is None or visit.id not in entry.data:
             return None
-        context = sample_context(entry.person.name, visit.id)
         try:
-            clear = self.recovery_key.unseal(entry.data[visit.id].sealed_sample, context)
+            clear = self.recovery_key.unseal(entry.data[visit.id].sealed_beats, visit.seal_context(entry.member.id))
         except InvalidTag:
             return None
-        sample = BeatSet.from_bytes(clear)
-        if sample.front_end != bundle.front_end:
+        beat_set = BeatSet.from_bytes(clear)
+        if beat_set.front_end != bundle.front_end:
             return None
+        rekeyed = replace(visit, model=bundle.id, keyed_at=round(time.time()), sealed_name=None)
         # Sealed afresh, so that two doors hold no bytes in common and a device holds none from before.
-        sealed = (self.new_recovery_key or self.recovery_key.public).seal(clear, context)
-        rekeyed = replace(visit, key_id=new_id(), model=bundle.id, keyed_at=round(time.time()))
-        return rekeyed, VisitData(make_template(bundle, sample).to_bytes(), sealed)
+        sealed = (self.new_recovery_key or self.recovery_key.public).seal(clear, rekeyed.seal_context(entry.member.id))
+        return rekeyed, VisitData(make_template(bundle, beat_set).to_bytes(), sealed)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from edge_auth.store.lockout import ALARM_AT, FIRST_BLOCK_AT
+from edge_auth.members.lockout import ALARM_AT, FIRST_BLOCK_AT
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.protection.playback import Pool, present

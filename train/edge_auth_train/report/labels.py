@@ -1,6 +1,6 @@
 """What the page and its charts call the entries of report.json."""
 
-from edge_auth.store.lockout import ALARM_AT, FIRST_BLOCK_AT
+from edge_auth.members.lockout import ALARM_AT, FIRST_BLOCK_AT
 
 MEASURES = {
     "float": "Float network, cosine",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edge_auth.door.errors import ConfigError
+from edge_auth.errors import ConfigError
 
 MAX_FILE_BYTES = 64 * 1024
 

@@ -9,7 +9,7 @@ from typing import Any
 from edge_auth.door.config import values
 from edge_auth.door.config.document import Document, Finding
 from edge_auth.door.config.tables import TABLES, DoorConfig, LockTable
-from edge_auth.door.errors import ConfigError
+from edge_auth.errors import ConfigError
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

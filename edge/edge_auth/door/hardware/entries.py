@@ -1,10 +1,11 @@
 """What all readers and keypads share: characters become whole entries, at a limited rate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from edge_auth.access.badges import MAX_BADGE_LENGTH
 from edge_auth.door.messages import BadgeShown, DigitsTyped, Part
 from edge_auth.door.threads import Adapter
+from edge_auth.members.credentials import MAX_BADGE_LENGTH
 
 # A reader sends a badge in one burst, so anything older is line noise; a person needs longer for each key.
 READER_PAUSE_S = 1.0
@@ -15,6 +16,8 @@ _LINE_ENDS = "\r\n\x03"  # many RFID modules frame a badge with STX and ETX
 
 
 class EntryCollector:
+    """Turns characters into badges, or on a keypad into digits that `#` ends and `*` clears."""
+
     def __init__(self, part: Part) -> None:
         self._is_keypad = part is Part.KEYPAD
         self._text = ""
@@ -41,8 +44,10 @@ class EntryCollector:
 
 
 class Reader(Adapter):
-    def post_entries(self, entries: Sequence[BadgeShown | DigitsTyped]) -> None:
+    """A badge reader or a keypad."""
+
+    def post_entries(self, entries: Sequence[BadgeShown | DigitsTyped], at_s: float) -> None:
         """Pass on the newest only, and then pause: a faulty reader's flood must not queue before the exit button."""
         if entries:
-            self.post(entries[-1])
+            self.post(replace(entries[-1], at_s=at_s))
             self.stopping.wait(ENTRY_INTERVAL_S)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from edge_auth.door.errors import DeviceError
+from edge_auth.errors import DeviceError
 from edge_auth_bridge.errors import needs_extra
 
 with needs_extra("door"):

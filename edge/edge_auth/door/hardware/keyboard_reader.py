@@ -6,14 +6,13 @@ The kernel's events are read directly, because the evdev package has no wheels a
 import fcntl
 import select
 import struct
-import time
 from pathlib import Path
 
 from edge_auth.door.config.tables import KeyboardInput
-from edge_auth.door.errors import DeviceError
 from edge_auth.door.hardware.entries import EntryCollector, Reader
 from edge_auth.door.messages import Part
 from edge_auth.door.threads import POLL_S, Post
+from edge_auth.errors import DeviceError
 
 # From linux/input.h and linux/input-event-codes.h.
 INPUT_EVENT = struct.Struct("llHHi")
@@ -56,8 +55,9 @@ class KeyboardReader(Reader):
             fcntl.ioctl(device, EVIOCGRAB, 1)
             self.connected()
             while not self.stopping.is_set():
-                if select.select([device], [], [], POLL_S)[0]:
-                    self.post_entries(collector.feed(_typed(device.read(64 * INPUT_EVENT.size)), time.monotonic()))
+                is_ready = select.select([device], [], [], POLL_S)[0]
+                text, at_s = _typed(device.read(64 * INPUT_EVENT.size)) if is_ready else "", self.input_time()
+                self.post_entries(collector.feed(text, at_s), at_s)
 
 
 def _typed(events: bytes) -> str:

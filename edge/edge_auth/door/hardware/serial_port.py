@@ -5,7 +5,7 @@ import os
 
 import serial
 
-from edge_auth.door.errors import DeviceError
+from edge_auth.errors import DeviceError
 
 WRITE_TIMEOUT_S = 1.0
 

@@ -1,7 +1,5 @@
 """A badge reader or keypad that sends lines of text over a serial port."""
 
-import time
-
 from edge_auth.door.config.tables import SerialInput
 from edge_auth.door.hardware.entries import EntryCollector, Reader
 from edge_auth.door.hardware.serial_port import open_port
@@ -20,4 +18,5 @@ class SerialReader(Reader):
             self.connected()
             while not self.stopping.is_set():
                 text = port.read(port.in_waiting or 1).decode("ascii", errors="replace")
-                self.post_entries(collector.feed(text, time.monotonic()))
+                at_s = self.input_time()
+                self.post_entries(collector.feed(text, at_s), at_s)

@@ -9,6 +9,8 @@ from edge_auth.door.threads import POLL_S, Adapter, Post
 class ExitButton(Adapter):
     """Only the moment of pressing counts, so a jammed or miswired button cannot hold the door open."""
 
+    patience_s = 5.0
+
     def __init__(self, table: ExitButtonTable, post: Post) -> None:
         super().__init__(Part.EXIT_BUTTON, post)
         self._table = table
@@ -17,8 +19,9 @@ class ExitButton(Adapter):
         with gpio.request_switch(self._table.chip, self._table.line, active_low=self._table.active_low) as request:
             self.connected()
             while not self.stopping.is_set():
-                if any(edge.event_type is edge.Type.RISING_EDGE for edge in gpio.edges(request, POLL_S)):
-                    self.post(ExitPressed())
+                edges, at_s = gpio.edges(request, POLL_S), self.input_time()
+                if any(edge.event_type is edge.Type.RISING_EDGE for edge in edges):
+                    self.post(ExitPressed(at_s=at_s))
 
 
 class DoorContact(Adapter):

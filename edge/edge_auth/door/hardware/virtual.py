@@ -6,7 +6,7 @@ import tty
 from pathlib import Path
 from typing import Self
 
-from edge_auth.door.hardware import usb_relay
+from edge_auth.door.hardware.lock import USB_OFF, USB_ON
 
 
 class VirtualPort:
@@ -44,5 +44,5 @@ class VirtualPort:
 class VirtualRelay(VirtualPort):
     def next_order(self, timeout_s: float) -> bool | None:
         """True for on, False for off, None if nothing was sent."""
-        frame = self.receive(len(usb_relay.ON), timeout_s)
-        return {usb_relay.ON: True, usb_relay.OFF: False, b"": None}[frame]
+        frame = self.receive(len(USB_ON), timeout_s)
+        return {USB_ON: True, USB_OFF: False, b"": None}[frame]

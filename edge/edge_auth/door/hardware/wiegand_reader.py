@@ -1,6 +1,5 @@
 """A Wiegand reader, with or without a keypad. Its 50 microsecond pulses are caught and timed by the kernel."""
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -30,11 +29,12 @@ class WiegandReader(Reader):
                 pulses = gpio.edges(request, POLL_S)
                 while 0 < len(pulses) < gpio.BUFFERED_EDGES and (more := gpio.edges(request, FRAME_GAP_S)):
                     pulses += more
+                at_s = self.input_time()
                 for frame in self._frames(pulses):
                     if badge := wiegand.decode_card(frame):
-                        self.post_entries([BadgeShown(badge)])
+                        self.post_entries([BadgeShown(badge)], at_s)
                     elif key := wiegand.decode_key(frame):
-                        self.post_entries(keys.feed(key, time.monotonic()))
+                        self.post_entries(keys.feed(key, at_s), at_s)
 
     def _frames(self, pulses: "list[EdgeEvent]") -> Iterator[str]:
         """Split by the kernel's times, which hold however late this thread was woken."""

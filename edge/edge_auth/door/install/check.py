@@ -1,13 +1,13 @@
 """What could go wrong with a valid door file on this computer. Opens no device, so it is safe beside a running door."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from edge_auth.door.config.document import Document, Finding
 from edge_auth.door.config.tables import DoorConfig, GpioLock
-from edge_auth.door.install.stable_names import is_unstable, stable_name
 from edge_auth.door.parts import build_parts
 
 
@@ -16,6 +16,22 @@ def check(document: Document, config: DoorConfig, root: Path = Path("/")) -> lis
     build_parts(config, post=lambda _message: None)
     findings = [*_files(config), *_port_names(config, root), *_secrets(document, config), *_pi_gpio(config, root)]
     return [document.describe(finding) for finding in findings]
+
+
+def is_unstable(port: str) -> bool:
+    """`ttyUSB0` and `event3` are handed out in the order of plugging in; udev keeps links that do not change."""
+    return re.fullmatch(r"/dev/(ttyUSB|ttyACM|input/event)\d+", port) is not None
+
+
+def stable_name(port: str, dev: Path = Path("/dev")) -> str | None:
+    """The link to the device that `port` names now, or None if it is not plugged in."""
+    device = (dev / Path(port).relative_to("/dev")).resolve()
+    # CH340 adapters have no serial number, so two of them would share one name by id.
+    by_id = [link for link in dev.glob("*/by-id/*") if not link.name.startswith("usb-1a86_")]
+    for link in [*sorted(by_id), *sorted(dev.glob("*/by-path/*"))]:
+        if link.exists() and link.resolve() == device:
+            return str("/dev" / link.relative_to(dev))
+    return None
 
 
 def _files(config: DoorConfig) -> Iterator[Finding]:

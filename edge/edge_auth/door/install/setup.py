@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 
 from edge_auth.door.config.tables import DoorConfig
-from edge_auth.door.errors import ServiceError
 from edge_auth.door.install import system_files
 from edge_auth.door.install.system_files import CONFIG_FILE, RULES_FILE, UNIT_FILE, UNIT_NAME, USER, USER_FILE
-from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE, secret_file
+from edge_auth.errors import ServiceError
+from edge_auth.store.anchor import remove_anchor
+from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE, anchor_files, secret_file, store_exists
 from edge_auth.store.private_files import file_errors, write_private
-from edge_auth.store.store import store_exists
 
 COMMANDS = (
     f"systemd-sysusers {USER_FILE}",
@@ -29,6 +29,7 @@ COMMANDS = (
 
 
 def require_installable(program: Path = Path(__file__)) -> None:
+    """Raise ServiceError unless this is root, under systemd, with a program that the sandbox can see."""
     if os.geteuid() != 0:
         raise ServiceError("Set-up changes the system. Run it with sudo, or see what it writes with --root DIR.")
     if not shutil.which("systemctl"):
@@ -43,6 +44,8 @@ def require_installable(program: Path = Path(__file__)) -> None:
 
 
 def write_files(config_text: str, config: DoorConfig, root: Path) -> list[Path]:
+    """Write the door file, the unit, the user and the udev rule below `root`, and return their paths."""
+
     def below_root(path: Path) -> Path:
         return root / path.relative_to("/")
 
@@ -82,11 +85,17 @@ def copy_store(source: Path, target: Path = SYSTEM_STORE) -> bool:
         shutil.copytree(source, draft, dirs_exist_ok=True)
         if not shares_secret:
             write_private(secret_file(target), secret_file(source).read_bytes())
+        # The anchor comes along, so that a copy is no way to pass off an older store as the latest.
+        remove_anchor(target)
+        for anchor, its_copy in zip(anchor_files(source), anchor_files(target), strict=True):
+            if anchor.exists():
+                write_private(its_copy, anchor.read_bytes())
         draft.rename(target)
     return True
 
 
 def activate() -> None:
+    """Make the user, and start the service now and at every boot."""
     for command in COMMANDS:
         try:
             subprocess.run(shlex.split(command), check=True)

@@ -29,7 +29,9 @@ def states(status: Status) -> dict[str, str]:
 
 
 def event_payload(note: Note) -> str:
-    return json.dumps({"event_type": note.event, "name": note.name, "detail": note.detail})
+    """A note as a message on the event topic."""
+    event = {"event_type": note.event, "name": note.name, "detail": note.detail}
+    return json.dumps(event | ({"reason_code": note.reason_code} if note.reason_code else {}))
 
 
 def discovery(config: DoorConfig, mqtt: MqttTable) -> dict[str, str]:

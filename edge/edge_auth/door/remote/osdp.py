@@ -54,12 +54,13 @@ class OsdpReader(Adapter):
     def __init__(self, table: OsdpTable, post: Post) -> None:
         super().__init__(Part.OSDP, post)
         self._table = table
-        self._badges: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._badges: queue.SimpleQueue[tuple[str, float]] = queue.SimpleQueue()
         # What matters of the library's log reaches the owner as this part's health.
         osdp.set_log_handler(lambda _address, _level, message, *_: logging.getLogger(__name__).debug("%s", message))
 
-    def pass_badge(self, badge: str) -> None:
-        self._badges.put(badge)
+    def pass_badge(self, badge: str, at_s: float) -> None:
+        """Offer the panel a badge, until BADGE_LIFE_S after the monotonic time `at_s`."""
+        self._badges.put((badge, at_s))
 
     def serve(self) -> None:
         with open_port(self._table.port, self._table.baud, timeout_s=0) as port:
@@ -89,9 +90,9 @@ class OsdpReader(Adapter):
         was_secure = None
         while not self.stopping.is_set():
             with suppress(queue.Empty):
-                badge = self._badges.get(timeout=0.1)
-                device.submit_event(self._card_read(badge))
-                offered_s = time.monotonic()
+                badge, offered_s = self._badges.get(timeout=0.1)
+                if time.monotonic() - offered_s <= BADGE_LIFE_S:
+                    device.submit_event(self._card_read(badge))
             if channel.failure:
                 raise channel.failure
             is_secure = device.is_sc_active()
@@ -106,7 +107,7 @@ class OsdpReader(Adapter):
 
     def _card_read(self, badge: str) -> events.CardRead:
         frame = wiegand.encode_card(badge, self._table.card_bits)
-        assert frame, "the judge refuses a badge that does not fit"
+        assert frame, "the access decision denies a badge that does not fit"
         padded = frame + "0" * (-len(frame) % 8)
         return events.CardRead(data=int(padded, 2).to_bytes(len(padded) // 8), bits=len(frame))
 

@@ -1,10 +1,12 @@
+import time
+
 import pytest
 
 from edge_auth.door.config.tables import GpioLock, UsbRelayLock
-from edge_auth.door.errors import DeviceError
 from edge_auth.door.hardware.lock import Lock, relock
 from edge_auth.door.hardware.virtual import VirtualRelay
 from edge_auth.door.messages import Health
+from edge_auth.errors import DeviceError
 from tests.edge.door.waiting import PATIENCE_S, until
 
 
@@ -17,10 +19,18 @@ def relay(tmp_path):
 def test_the_usb_relay_is_off_first_and_last(relay, start, inbox):
     lock = start(Lock(UsbRelayLock(port=str(relay.link)), inbox.post))
     inbox.take(Health, problem=None)
-    lock.set(released=True)
+    lock.set(True, time.monotonic())
     assert relay.receive(4, PATIENCE_S) + relay.receive(4, PATIENCE_S) == bytes.fromhex("A00100A1 A00101A2")
     lock.stop()
     assert relay.next_order(PATIENCE_S) is False
+
+
+def test_a_release_that_waited_for_a_stalled_thread_is_not_carried_out(relay, start, inbox):
+    lock = start(Lock(UsbRelayLock(port=str(relay.link)), inbox.post))
+    inbox.take(Health, problem=None)
+    lock.set(True, time.monotonic() - 20)
+    assert "too late" in inbox.take_fault()
+    assert [relay.next_order(PATIENCE_S) for _ in range(2)] == [False, False]
 
 
 def test_a_relay_that_comes_back_is_locked_whatever_was_ordered_meanwhile(relay, start, inbox):
@@ -28,7 +38,7 @@ def test_a_relay_that_comes_back_is_locked_whatever_was_ordered_meanwhile(relay,
     inbox.take(Health, problem=None)
     relay.unplug()
     inbox.take_fault()
-    lock.set(released=True)
+    lock.set(True, time.monotonic())
     relay.plug()
     assert relay.next_order(PATIENCE_S) is False
     assert relay.next_order(0.3) is None
@@ -39,7 +49,7 @@ def test_a_gpio_relay_sees_no_pulse_at_start(chip, start, inbox, active_low):
     lock = start(Lock(GpioLock(line=17, active_low=active_low), inbox.post))
     inbox.take(Health, problem=None)
     assert set(chip.driven[17]) == {active_low}
-    lock.set(released=True)
+    lock.set(True, time.monotonic())
     until(lambda: chip.levels[17] != active_low)
     lock.stop()
     until(lambda: 17 not in chip.requests)

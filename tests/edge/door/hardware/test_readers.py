@@ -3,7 +3,6 @@ import os
 
 import pytest
 
-from edge_auth.access.badges import MAX_BADGE_LENGTH
 from edge_auth.door.config.tables import KeyboardInput, SerialInput, WiegandInput
 from edge_auth.door.hardware import keyboard_reader
 from edge_auth.door.hardware.entries import EntryCollector
@@ -11,6 +10,7 @@ from edge_auth.door.hardware.serial_reader import SerialReader
 from edge_auth.door.hardware.virtual import VirtualPort
 from edge_auth.door.messages import BadgeShown, DigitsTyped, Health, Part
 from edge_auth.door.wiegand import encode_card
+from edge_auth.members.credentials import MAX_BADGE_LENGTH
 from tests.edge.door.waiting import until
 
 

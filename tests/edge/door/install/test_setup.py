@@ -8,14 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from edge_auth import EdgeAuth, RolledBackError
 from edge_auth.cli.main import main
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config
-from edge_auth.door.errors import ServiceError
 from edge_auth.door.install import setup
-from edge_auth.door.install.check import check
-from edge_auth.door.install.stable_names import stable_name
-from edge_auth.store.store import Store
+from edge_auth.door.install.check import check, stable_name
+from edge_auth.errors import ServiceError
 from tests.edge.door.test_config import EXAMPLE
 
 UNIT = "etc/systemd/system/edge-auth-door.service"
@@ -97,12 +96,25 @@ def test_a_step_that_fails_is_named(monkeypatch):
 
 def test_people_enrolled_before_set_up_come_along_but_replace_nobody(tmp_path):
     for name in ("alice", "bob"):
-        with Store.create(tmp_path / name / "store", None) as store:
-            store.add_person(name)
+        (auth := EdgeAuth(tmp_path / name / "store")).init(no_recovery=True)
+        auth.access(name, new=True)
     target = tmp_path / "store"
     assert [setup.copy_store(tmp_path / name / "store", target) for name in ("nobody", "alice", "bob")] == [0, 1, 0]
-    with Store.open(target) as store:
-        assert store.names() == [store.person("alice").name]
+    assert [person.name for person in EdgeAuth(target).people()] == ["alice"]
+    assert EdgeAuth(target).log().problems == []
+
+
+@pytest.mark.parametrize("shared_secret", [False, True])
+def test_set_up_is_no_way_to_pass_off_an_older_store(tmp_path, monkeypatch, shared_secret):
+    if shared_secret:
+        monkeypatch.setenv("EDGE_AUTH_SECRET", str(tmp_path / "secret"))
+    (auth := EdgeAuth(tmp_path / "own")).init(no_recovery=True)
+    older = (auth.folder / "store.db").read_bytes()
+    auth.access("alice", new=True)
+    (auth.folder / "store.db").write_bytes(older)
+    assert setup.copy_store(auth.folder, tmp_path / "door")
+    with pytest.raises(RolledBackError):
+        EdgeAuth(tmp_path / "door").people()
 
 
 @pytest.fixture

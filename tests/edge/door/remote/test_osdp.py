@@ -33,7 +33,7 @@ def test_the_panel_gets_a_wiegand_card_that_is_not_on_the_wire_in_the_clear(port
         panel.submit_command(ADDRESS, osdp.commands.Buzzer(rep_count=1))
         panel.submit_command(ADDRESS, osdp.commands.Status(type=osdp.StatusReportType.Local))
         assert panel.get_event(ADDRESS, PATIENCE_S).report == bytes(2)
-        reader.pass_badge(str(65536 + 4711))
+        reader.pass_badge(str(65536 + 4711), time.monotonic())
         assert panel.get_event(ADDRESS, PATIENCE_S) == osdp.events.CardRead(data=CARD, bits=26)
         assert panel.is_sc_active(ADDRESS)
     assert CARD not in bus.received
@@ -45,7 +45,7 @@ def test_a_panel_without_the_key_gets_nothing(monkeypatch, port, reader, inbox, 
     bus = Bus(port)
     with running_panel(bus, key) as panel:
         until(lambda: bus.received)
-        reader.pass_badge("4711")
+        reader.pass_badge("4711", time.monotonic())
         assert "key" in inbox.take_fault()
         assert panel.get_event(ADDRESS, 0.2) is None
     assert Health(Part.OSDP) not in inbox
@@ -57,12 +57,12 @@ def test_a_badge_that_was_not_fetched_in_time_is_never_delivered(monkeypatch, po
         inbox.take(Health, problem=None)
         panel.stop()
         time.sleep(0.2)
-        reader.pass_badge("1")
+        reader.pass_badge("1", time.monotonic())
         time.sleep(1)
         monkeypatch.setattr(adapter, "BADGE_LIFE_S", PATIENCE_S)
         panel.start()
         until(lambda: panel.is_sc_active(ADDRESS))
-        reader.pass_badge(str(65536 + 4711))
+        reader.pass_badge(str(65536 + 4711), time.monotonic())
         assert panel.get_event(ADDRESS, PATIENCE_S).data == CARD
 
 

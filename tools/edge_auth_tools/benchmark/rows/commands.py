@@ -1,14 +1,11 @@
 """Whole commands, start-up included, at a usual size and at ten times that."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_auth.audit.entry import Event
-from edge_auth.audit.log import MAX_ENTRIES, AuditLog
-from edge_auth.store.secret import derive_key
-from edge_auth.store.store import Store
+from edge_auth.api import EdgeAuth
+from edge_auth.audit.entry import Event, Note
+from edge_auth.audit.log import MAX_ENTRIES
 from edge_auth_tools.benchmark import specimens
 from edge_auth_tools.benchmark.findings import SAME, Finding, growth
 from edge_auth_tools.benchmark.timing import command_costs, program
@@ -60,12 +57,7 @@ def rotate(bench: Workbench) -> Iterator[Finding]:
 
 
 def _store_with_log(bench: Workbench, entries: int) -> Path:
-    store = bench.home / f"{entries}-entries"
-    Store.create(store, None).close()
-    # In memory, since on a disk each entry waits for its sync.
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-        audit = AuditLog(Path(memory), derive_key(store, "audit"))
-        for number in range(entries):
-            audit.append(Event.UNLOCKED, f"person {number % 100}", "ECG")
-        shutil.copy(audit.path, store)
-    return store
+    auth = EdgeAuth(bench.home / f"{entries}-entries")
+    auth.init(no_recovery=True)
+    auth.append_to_log(*(Note(Event.UNLOCKED, f"person {number % 100}", "ECG") for number in range(entries)))
+    return auth.folder

@@ -6,7 +6,7 @@ from pathlib import Path
 from edge_auth.cli.output import report, table
 from edge_auth.errors import UsageError
 from edge_auth.rotation import envelope
-from edge_auth.rotation.parcel import Parcel
+from edge_auth.rotation.payload import Payload
 from edge_auth_tools.keys.commands import options
 from edge_auth_tools.keys.rotation import open_export
 
@@ -14,31 +14,29 @@ EXAMPLE = "edge-auth-keys inspect door.export --recovery-key recovery.key"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="an export or a rotation bundle")
+    parser.add_argument("file", type=Path, metavar="FILE", help="an export or an update")
     options.add_recovery_key(parser, required=False)
 
 
 def run(args: argparse.Namespace) -> int:
     received = envelope.read(args.file)
     is_export = received.kind is envelope.Kind.EXPORT
-    data: dict[str, object] = {"kind": received.kind.name.lower(), "addressee": received.addressee}
-    lines = [
-        f"An intact {'export for recovery key' if is_export else 'rotation bundle for device'} {received.addressee}."
-    ]
+    data: dict[str, object] = {"kind": "export" if is_export else "rotation", "addressee": received.addressee}
+    lines = [f"An intact {'export for recovery key' if is_export else 'update for device'} {received.addressee}."]
     if args.recovery_key and is_export:
-        parcel = open_export(received, options.recovery_key(args))
+        payload = open_export(received, options.recovery_key(args))
         people = [
             {
-                "name": entry.person.name,
-                "visits": len(entry.person.visits),
-                "models": entry.person.models,
+                "name": entry.member.name,
+                "visits": len(entry.member.visits),
+                "models": entry.member.models,
                 "must_enrol": not entry.complete,
             }
-            for entry in parcel.entries
+            for entry in payload.entries
         ]
-        data |= {"device": parcel.source.fingerprint, "revision": parcel.revision, "people": people}
-        data |= {"exported_at": parcel.exported_at, "damaged": parcel.damaged}
-        lines += [f"From device {parcel.source.fingerprint}, revision {parcel.revision}.", _people_table(parcel)]
+        data |= {"device": payload.source.fingerprint, "revision": payload.revision, "people": people}
+        data |= {"exported_at": payload.exported_at, "damaged": payload.damaged}
+        lines += [f"From device {payload.source.fingerprint}, revision {payload.revision}.", _people_table(payload)]
     elif args.recovery_key:
         if received.signer != options.recovery_key(args).public.signing:
             raise UsageError(f"{args.file} was signed by another recovery key. Do not apply it.")
@@ -47,9 +45,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _people_table(parcel: Parcel) -> str:
+def _people_table(payload: Payload) -> str:
     rows = [("NAME", "VISITS", "MODEL", "")]
-    for entry in parcel.entries:
-        person, remark = entry.person, "" if entry.complete else "must enrol again"
-        rows.append((person.name, str(len(person.visits)), ", ".join(person.models), remark))
-    return table(rows + [(name, "-", "-", "damaged; must enrol again") for name in parcel.damaged])
+    for entry in payload.entries:
+        member, remark = entry.member, "" if entry.complete else "must enrol again"
+        rows.append((member.name, str(len(member.visits)), ", ".join(member.models), remark))
+    return table(rows + [(name, "-", "-", "damaged; must enrol again") for name in payload.damaged])

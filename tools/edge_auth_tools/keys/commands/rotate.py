@@ -1,4 +1,4 @@
-"""Turn an export into a bundle of new keys for a device."""
+"""Turn an export into an update with new keys for a device."""
 
 import argparse
 from dataclasses import asdict
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_recovery_key(parser)
     add, add_model = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add("file", type=Path, metavar="FILE", help="from `edge-auth export`")
-    add("--out", type=Path, metavar="FILE", help="the rotation bundle, for `edge-auth apply`")
+    add("--out", type=Path, metavar="FILE", help="the update, for `edge-auth apply`")
     add("--dry-run", action="store_true", help="say what would happen, and write nothing")
     add("--only", action="append", metavar="NAME", help="rotate this person and not everyone; may be repeated")
     add_model("--model", type=Path, metavar="BUNDLE", help="move people to this model")
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if not (args.out or args.dry_run):
-        raise UsageError("Give --out FILE for the rotation bundle, or --dry-run.")
+        raise UsageError("Give --out FILE for the update, or --dry-run.")
     new_key = args.new_recovery_public_key
     result = rotation.rotate(
         args.file,

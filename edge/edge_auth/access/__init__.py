@@ -1,1 +1,0 @@
-"""Who may come in, and when: badges, PINs, schedules, expiry and suspension."""

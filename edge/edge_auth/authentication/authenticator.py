@@ -1,0 +1,216 @@
+"""Drives the access decision: answers its requests from the store, and carries out its effects."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Self
+
+from edge_auth.audit.entry import Event, Note
+from edge_auth.authentication import events as e
+from edge_auth.authentication.machine import Authentication, State
+from edge_auth.capture.attempt import Attempt
+from edge_auth.errors import DamagedMemberError, StoreError, UsageError, describe
+from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.template import Template
+from edge_auth.members import changes, lockout
+from edge_auth.members.credentials import could_be_pin
+from edge_auth.members.lockout import Counter
+from edge_auth.members.member import VisitKind
+from edge_auth.members.member_list import Everyone, MemberList
+from edge_auth.results import Decision
+from edge_auth.source import as_recording
+from edge_auth.store.clock import SiteClock
+from edge_auth_bridge.errors import EdgeAuthError
+from edge_auth_bridge.recording import Recording
+
+
+class Authenticator:
+    """One authentication, step by step, under the rules, the lockout and the log. `EdgeAuth.begin` makes one.
+
+    Every ending is a Decision, be it a denial, a lockout or a failure to acquire. Only a fault raises: if the store or
+    the log cannot be used, nobody is accepted. Use it as a context manager, which cancels what is left undecided.
+    It holds nothing open between calls, and is for one thread at a time.
+    """
+
+    def __init__(
+        self,
+        claim: e.Claim,
+        policy: e.Policy,
+        *,
+        open_members: Callable[[], MemberList],
+        append: Callable[[Note], None],
+        note: Callable[[Note], None],
+        clock: SiteClock,
+        earlier: Recording | None = None,
+    ) -> None:
+        """`append` returns once a note is on the disk, or raises. `note` gets all others, and does what it can."""
+        self._machine = Authentication(claim, policy)
+        self._claim, self._policy, self._clock, self._earlier = claim, policy, clock, earlier
+        self._open_members, self._append, self._note = open_members, append, note
+        self._learned = False
+        with self._ending_on_faults():
+            self._carry_out([e.Consult(claim.member_id)])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.cancel()
+        else:
+            with suppress(EdgeAuthError):  # the first error is the one to tell
+                self.cancel(describe(error) if isinstance(error, EdgeAuthError) else "interrupted")
+
+    @property
+    def decision(self) -> Decision | None:
+        """The result so far. It may be there from the start, as for an unknown badge or a suspended member."""
+        decision = self._machine.decision
+        return replace(decision, learned=True) if decision and self._learned else decision
+
+    @property
+    def hint(self) -> str | None:
+        """Advice for the person at the sensor, or None while their signal is good."""
+        return self._machine.hint
+
+    @property
+    def is_open(self) -> bool:
+        """Whether signal or a PIN can still change the result."""
+        return self._machine.state is not State.ENDED
+
+    @property
+    def takes_signal(self) -> bool:
+        return self._machine.state is State.LISTENING
+
+    @property
+    def takes_pin(self) -> bool:
+        """True after the badge of a member who has a PIN, until 15 s after their ECG has failed."""
+        self._send(e.TimePassed())
+        return self._machine.takes_pin
+
+    @property
+    def member_id(self) -> str | None:
+        """Of the member who was named or identified."""
+        return self._machine.member.id if self._machine.member else None
+
+    @property
+    def badge(self) -> str | None:
+        """The badge that was shown, or else that member's first."""
+        member = self._machine.member
+        return self._machine.badge or (member.access.badge if member else None)
+
+    def feed(self, chunk: Recording) -> Decision | None:
+        """Take the next piece of signal, and return the decision as soon as there is one."""
+        return self._send(e.Samples(as_recording(chunk)))
+
+    def enter_pin(self, pin: str) -> Decision:
+        """Try a PIN, beside the ECG or after it has failed. There is one try. A late PIN changes nothing."""
+        if not isinstance(pin, str):
+            raise UsageError("Give a PIN as text, since a number would lose its leading zeros.")
+        decision = self._send(e.Pin(pin))
+        if decision is None:
+            raise UsageError("A PIN follows only the badge of a member who has one. Ask `takes_pin` first.")
+        return decision
+
+    def end_of_signal(self) -> Decision | None:
+        """Decide on the signal so far. The result is None only if there was no usable ECG and a PIN may yet come."""
+        return self._send(e.EndOfSignal())
+
+    def finish(self) -> Decision:
+        """Neither more signal nor a PIN will come."""
+        self.end_of_signal()
+        return self.cancel("no PIN was entered")
+
+    def cancel(self, why: str = "cancelled") -> Decision:
+        """End now. An ECG that was compared counts as rejected. A result that is there already stands."""
+        decision = self._send(e.Cancel(why))
+        assert decision is not None
+        return decision
+
+    def is_pin(self, digits: str) -> bool:
+        """For a keypad that also takes members' numbers: whether to pass these digits to `enter_pin`."""
+        if not self.takes_pin:
+            return False
+        with self._ending_on_faults(), self._open_members() as members:
+            holder = members.by_badge(digits)
+        return self._machine.is_pin(digits, holder.id if holder else None)
+
+    def may_be_pin(self, text: str) -> bool:
+        """Whether text from the badge reader could be this member's PIN, typed on a keypad that shares its line."""
+        member = self._machine.member
+        return bool(member and member.access.pin_verifier and could_be_pin(text.strip()))
+
+    def _send(self, event: e.AnyEvent) -> Decision | None:
+        with self._ending_on_faults():
+            self._carry_out(self._handle(event))
+        return self.decision
+
+    def _handle(self, event: e.AnyEvent) -> list[e.Effect]:
+        return self._machine.handle(event, self._clock.now())
+
+    @contextmanager
+    def _ending_on_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # Ctrl-C too: a result whose effects were cut short must not stand
+            self._carry_out(self._handle(e.Fault(describe(error))))
+            raise
+
+    def _carry_out(self, effects: list[e.Effect]) -> None:
+        waiting = deque(effects)
+        while waiting:
+            match waiting.popleft():
+                case e.Consult(member_id):
+                    waiting += self._consult(member_id)
+                case e.LoadTemplates(member_id):
+                    waiting += self._handle(self._load(member_id))
+                case e.Log(note, required):
+                    (self._append if required else self._note)(note)
+                case e.Learn() as effect:
+                    self._learn(effect)
+
+    def _consult(self, member_id: str | None) -> list[e.Effect]:
+        """Returns the effects other than counters, so that nothing is logged or shown before those are on the disk."""
+        with self._open_members() as members, members.transaction():
+            if self._machine.state is State.NEW and self._claim.number is not None:
+                member = members.by_badge(self._claim.number)
+            else:
+                member = members.get(member_id) if member_id else None
+            keys = (lockout.ecg(member.id), lockout.pin(member.id)) if member else ()
+            ecg, pin = map(members.counter, keys) if member else (Counter(), Counter())
+            now = self._clock.now()
+            facts = e.Facts(member, ecg, pin, members.counter(lockout.IDENTIFY), self._clock.wall_time(now))
+            effects = self._machine.handle(facts, now)
+            for effect in effects:
+                # A member who was deleted meanwhile has left no counter, and gets none.
+                if isinstance(effect, e.WriteCounter) and effect.key in (*keys, lockout.IDENTIFY):
+                    members.put_counter(effect.key, effect.counter)
+        return [effect for effect in effects if not isinstance(effect, e.WriteCounter)]
+
+    def _load(self, member_id: str | None) -> e.Ready:
+        compared, templates, now = {}, {}, self._clock.now()
+        with self._open_members() as members, members.transaction(write=False):
+            everyone = Everyone([*filter(None, [members.get(member_id)])], {}) if member_id else members.everyone()
+            damaged = list(everyone.damaged)
+            for member in everyone.members:
+                try:
+                    if stored := members.templates(member, member.current_visits(now)):
+                        compared[member.id], templates[member.id] = member, list(map(Template.from_bytes, stored))
+                except DamagedMemberError:
+                    if member_id:
+                        raise
+                    damaged.append(member.name)
+            models = {visit.model for member in compared.values() for visit in member.current_visits(now)}
+            bundles = {model: members.model(model) for model in models}
+        if not compared:
+            raise UsageError("There is nobody to identify. See `edge-auth list`, or run `edge-auth enroll`.")
+        attempt = Attempt(Gallery(templates, bundles, strict=self._policy.strict), self._earlier)
+        return e.Ready(attempt, compared, tuple(sorted(damaged)))
+
+    def _learn(self, effect: e.Learn) -> None:
+        member = effect.member
+        # The person has been accepted, whether or not the disk has room for one more visit.
+        with suppress(StoreError), self._open_members() as members:
+            self._learned = changes.learn(members, member, effect.beat_set, effect.kind)
+        if self._learned and effect.kind is VisitKind.TAUGHT:
+            self._note(Note(Event.VISIT_TAUGHT, member.name, "by the PIN, after a near miss", member_id=member.id))

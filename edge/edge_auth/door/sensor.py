@@ -1,0 +1,164 @@
+"""Reads the ECG sensor without pause: for the door, or for a command that holds the lease (see `edge_auth.lease`)."""
+
+import os
+import select
+import socket
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_auth import lease
+from edge_auth.door.claims import Heard
+from edge_auth.door.config.tables import SensorTable
+from edge_auth.door.messages import Health, Part
+from edge_auth.door.threads import POLL_S, Adapter, Post
+from edge_auth.errors import ServiceError
+from edge_auth_bridge.errors import EdgeAuthError
+from edge_auth_bridge.port import open_sensor
+from edge_auth_bridge.recording import Recording
+
+READ_S = 0.2
+GAP_MARK_S = 0.5
+REQUEST_TIMEOUT_S = 2.0
+LEASE_S = 10.0  # from one request to the next
+
+# What a command that hangs up, falls silent or talks nonsense causes.
+_BAD_PEER = (OSError, ValueError, LookupError, TypeError, RecursionError)
+
+
+class _Lease(NamedTuple):
+    command: lease.Connection
+    settings: dict[str, Any]
+
+
+class SensorFeed(Adapter):
+    """Offers each chunk to `offer`, which returns whether it had room."""
+
+    retry_s = 0.2  # some sensors need most of five seconds to start
+
+    def __init__(self, table: SensorTable, post: Post, offer: Callable[[Heard], bool]) -> None:
+        super().__init__(Part.SENSOR, post)
+        self.table = table
+        self._offer = offer
+        self._lease: _Lease | None = None
+
+    def grant_lease(self, command: lease.Connection, settings: dict[str, Any]) -> bool:
+        """Take over the connection, unless another command holds the lease."""
+        if is_free := self._lease is None:
+            given = {key: settings[key] for key in vars(self.table) if key != "port" and settings.get(key) is not None}
+            self._lease = _Lease(command, vars(self.table) | given)
+        return is_free
+
+    def serve(self) -> None:
+        if self._lease is None:
+            self._read_for_the_door()
+            return
+        self.post(Health(self.part, "leased to another edge-auth command"))
+        try:
+            with closing(self._lease.command), suppress(*_BAD_PEER):
+                self._read_for(*self._lease)
+        finally:
+            self._lease = None
+
+    def _read_for_the_door(self) -> None:
+        with open_sensor(**vars(self.table)) as sensor:
+            self.connected()
+            after_gap = True
+            while self._lease is None and not self.stopping.is_set():
+                chunk, at_s = sensor.read(READ_S), self.input_time()
+                if len(chunk.samples):
+                    after_gap = not self._offer(Heard(_behind_gap(chunk) if after_gap else chunk, at_s))
+
+    def _read_for(self, command: lease.Connection, settings: dict[str, Any]) -> None:
+        command.socket.settimeout(LEASE_S)
+        try:
+            with open_sensor(**settings) as sensor:
+                command.send(description=vars(sensor.description))
+                while not self.stopping.is_set():
+                    chunk = sensor.read(min(float(command.receive()["read_s"]), POLL_S))
+                    samples = b64encode(chunk.samples.astype(np.float64).tobytes()).decode()
+                    command.send(description=vars(sensor.description), samples=samples, rate_hz=chunk.rate_hz)
+        except EdgeAuthError as error:
+            command.send(error=str(error))
+
+
+class LeaseListener(threading.Thread):
+    """Takes requests for the lease. Raises ServiceError if a service already runs for this store or this sensor."""
+
+    def __init__(self, store_folder: Path, feed: SensorFeed) -> None:
+        super().__init__(name="lease", daemon=True)
+        self._feed = feed
+        self._stopping = threading.Event()
+        addresses = (lease.store_address(store_folder), lease.port_address(feed.table.port))
+        self._listeners = [listener for address in addresses if (listener := _listen(address))]
+
+    @property
+    def is_working(self) -> bool:
+        return self.is_alive()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            for listener in select.select(self._listeners, [], [], POLL_S)[0]:
+                with suppress(*_BAD_PEER):
+                    self._answer(lease.Connection(listener.accept()[0], REQUEST_TIMEOUT_S))
+        for listener in self._listeners:
+            listener.close()
+
+    def _answer(self, command: lease.Connection) -> None:
+        granted = False
+        try:
+            request = command.receive()
+            if request["port"] not in (None, os.path.realpath(self._feed.table.port)):
+                command.send(description=None)
+            elif not _is_trusted(command.socket):
+                command.send(error="The door service has this sensor. Run the command with sudo to use it.")
+            elif not (granted := self._grant(command, dict(request["settings"]))):
+                command.send(
+                    error="Another edge-auth command is using the door's sensor. Let it finish, then try again."
+                )
+        finally:
+            if not granted:
+                command.close()
+
+    def _grant(self, command: lease.Connection, settings: dict[str, Any]) -> bool:
+        # The feed may not yet have seen that the last command has gone.
+        deadline_s = time.monotonic() + REQUEST_TIMEOUT_S
+        while not (granted := self._feed.grant_lease(command, settings)) and time.monotonic() < deadline_s:
+            time.sleep(0.05)
+        return granted
+
+
+def _behind_gap(chunk: Recording) -> Recording:
+    """Signal from before a lost chunk or a lost connection must never be joined to signal from after it."""
+    gap = np.full(round(GAP_MARK_S * chunk.rate_hz), np.nan)
+    return Recording(np.concatenate([gap, chunk.samples]), chunk.rate_hz)
+
+
+def _is_trusted(connection: socket.socket) -> bool:
+    return lease.peer_uid(connection) in (0, os.geteuid())
+
+
+def _listen(address: bytes) -> socket.socket | None:
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(address)
+    except OSError:
+        with listener:
+            listener.settimeout(REQUEST_TIMEOUT_S)
+            if listener.connect_ex(address) == 0 and _is_trusted(listener):
+                raise ServiceError(
+                    "A door service is already running with this store or sensor. Stop it first."
+                ) from None
+        # Another user holds the address. That may cost the leases, but must not keep the door from starting.
+        return None
+    listener.listen()
+    return listener

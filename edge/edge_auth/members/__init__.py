@@ -1,0 +1,1 @@
+"""Who may come in, with what and when: the member list, and the rules that apply to one member."""

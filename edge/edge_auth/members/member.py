@@ -1,0 +1,186 @@
+"""A member as a value: all that is known of a person, apart from the templates and beat sets themselves."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from edge_auth.errors import StoreError
+from edge_auth.members.schedule import Schedule
+from edge_auth.results import Reason
+from edge_auth.store.clock import DAY_S, Moment
+
+LEARN_EVERY_S = DAY_S
+TAUGHT_LIFE_S = 90 * DAY_S
+
+
+class VisitKind(StrEnum):
+    """Who vouched for a visit."""
+
+    ENROLLED = "enrolled"  # an administrator, who watched
+    LEARNED = "learned"  # a strong match with an enrolled visit
+    TAUGHT = "taught"  # the right PIN, straight after a near miss
+
+
+MAX_VISITS = {VisitKind.ENROLLED: 5, VisitKind.LEARNED: 3, VisitKind.TAUGHT: 2}
+
+
+@dataclass(frozen=True)
+class Access:
+    """How and when a member may come in. `expires` is a wall time in ISO form, and `schedule` a Schedule's text."""
+
+    badges: tuple[str, ...] = ()
+    suspended: bool = False
+    expires: str | None = None
+    schedule: str | None = None
+    pin_verifier: str | None = field(default=None, repr=False)
+
+    @property
+    def badge(self) -> str | None:
+        """The badge that lists show."""
+        return self.badges[0] if self.badges else None
+
+    def denial(self, wall_time: datetime | None) -> Reason | None:
+        """The rule that keeps the member out now, whatever their ECG or PIN says. None is a time that is not known."""
+        if self.suspended:
+            return Reason.SUSPENDED
+        if wall_time is None:
+            return Reason.CLOCK_UNSYNCHRONISED if self.expires or self.schedule else None
+        if self.expires and wall_time > datetime.fromisoformat(self.expires):
+            return Reason.EXPIRED
+        if self.schedule and not Schedule.parse(self.schedule).allows(wall_time):
+            return Reason.OUTSIDE_SCHEDULE
+        return None
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One time at the sensor, which gave one template. A rotation changes `keyed_at`, and perhaps `model`.
+
+    `sealed` says whether its beat set is kept, sealed to the recovery key. Format 1 bound that to the member's name,
+    and the device cannot seal it anew, so `sealed_name` keeps the name of that time until the next rotation.
+    """
+
+    id: str
+    kind: VisitKind
+    model: str
+    taken: Moment
+    keyed_at: float
+    sealed: bool
+    sealed_name: str | None = None
+
+    def has_expired(self, now: Moment) -> bool:
+        """Only taught visits expire, and in doubt they have."""
+        return self.kind is VisitKind.TAUGHT and now.at_most_since(self.taken) >= TAUGHT_LIFE_S
+
+    def seal_context(self, member_id: str) -> bytes:
+        """What the sealed beat set is bound to, so that it opens for no other member or visit."""
+        if self.sealed_name is None:
+            return f"edge-auth 2 beats {self.id} {member_id}".encode()
+        return f"edge-auth 1 sample {self.id} {self.sealed_name}".encode()
+
+
+class VisitData(NamedTuple):
+    """A visit's template, and its beat set as sealed to the recovery key. Each is empty where there is none."""
+
+    template: bytes = b""
+    sealed_beats: bytes = b""
+
+    def __repr__(self) -> str:
+        return "VisitData()"
+
+
+@dataclass(frozen=True)
+class Member:
+    """`id` lasts for good and is the same at every door. `enrolment_id` changes when the ECG is enrolled afresh."""
+
+    id: str
+    name: str
+    enrolment_id: str
+    access: Access = Access()
+    visits: tuple[Visit, ...] = ()
+    # The ids of visits that were revoked, which no update brings back.
+    removed_visits: tuple[str, ...] = ()
+    learned_at: Moment | None = None
+    taught_at: Moment | None = None
+    # The device that this record came from, until the owner changes the member here.
+    copied_from: str | None = None
+
+    @property
+    def enrolled(self) -> tuple[Visit, ...]:
+        """The visits that an administrator watched, oldest first."""
+        return self.visits_of(VisitKind.ENROLLED)
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({visit.model for visit in self.visits})
+
+    def visits_of(self, kind: VisitKind) -> tuple[Visit, ...]:
+        return tuple(visit for visit in self.visits if visit.kind is kind)
+
+    def current_visits(self, now: Moment) -> tuple[Visit, ...]:
+        """The visits that a probe is compared with."""
+        return tuple(visit for visit in self.visits if not visit.has_expired(now))
+
+    def may_learn(self, kind: VisitKind, now: Moment) -> bool:
+        """Whether a day has passed since the last visit of that kind was added."""
+        last = self.taught_at if kind is VisitKind.TAUGHT else self.learned_at
+        if last is None or now.surely_since(last) >= LEARN_EVERY_S:
+            return True
+        # A computer that is switched off every night never has a day of uptime.
+        return now.boot_id != last.boot_id and abs(now.unix_s - last.unix_s) >= LEARN_EVERY_S
+
+    def has_kept_ecg_of(self, earlier: "Member") -> bool:
+        """Whether a match with the templates of `earlier` still says something about this member."""
+        return (self.enrolment_id, self.removed_visits) == (earlier.enrolment_id, earlier.removed_visits)
+
+    def with_visits(self, visits: Sequence[Visit]) -> "Member":
+        """With these visits, less the oldest learned and taught ones that exceed MAX_VISITS."""
+        surplus = [
+            visit
+            for kind in (VisitKind.LEARNED, VisitKind.TAUGHT)
+            for visit in [each for each in visits if each.kind is kind][: -MAX_VISITS[kind]]
+        ]
+        return replace(self, visits=tuple(visit for visit in visits if visit not in surplus))
+
+    def without_visits(self, ids: Collection[str]) -> "Member":
+        """With these visits revoked. An enrolled one takes along all that are not, since it may have let them in."""
+        gone = set(ids)
+        if any(visit.id in gone for visit in self.enrolled):
+            gone |= {visit.id for visit in self.visits if visit.kind is not VisitKind.ENROLLED}
+        visits = tuple(visit for visit in self.visits if visit.id not in gone)
+        return replace(self, visits=visits, removed_visits=tuple(sorted(gone.union(self.removed_visits))))
+
+    def with_access(self, access: Access) -> "Member":
+        """What a PIN has taught goes when that PIN does."""
+        same_pin = access.pin_verifier == self.access.pin_verifier
+        taught = [] if same_pin else [visit.id for visit in self.visits_of(VisitKind.TAUGHT)]
+        return replace(self.without_visits(taught), access=access)
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(self, default=vars, separators=(",", ":")).encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Member":
+        """A field that this release does not know may be a rule that it would not keep, so it raises StoreError."""
+        fields = json.loads(data)
+        try:
+            fields["access"] = Access(**fields["access"] | {"badges": tuple(fields["access"]["badges"])})
+            fields["visits"] = tuple(
+                Visit(**visit | {"kind": VisitKind(visit["kind"]), "taken": Moment(*visit["taken"])})
+                for visit in fields["visits"]
+            )
+            fields["removed_visits"] = tuple(fields["removed_visits"])
+            for key in ("learned_at", "taught_at"):
+                fields[key] = fields[key] and Moment(*fields[key])
+            return cls(**fields)
+        except (TypeError, ValueError) as error:
+            raise StoreError("A member's record was written by a later release. Upgrade edge-auth.") from error
+
+
+def new_id() -> str:
+    """For a member, an enrolment or a visit."""
+    return os.urandom(12).hex()

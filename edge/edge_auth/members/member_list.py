@@ -1,0 +1,358 @@
+"""The member list, as records of the store.
+
+| Kind       | Key                      | Value                                                       |
+|------------|--------------------------|-------------------------------------------------------------|
+| `member`   | Member id                | The Member                                                  |
+| `name`     | The name as it is seen   | The id of each exact name; only format 1 allowed several    |
+| `badge`    | The badge                | Its holder's id                                             |
+| `template` | Member id / visit id     | The template                                                |
+| `beats`    | Member id / visit id     | The sealed beat set                                         |
+| `counter`  | See `lockout`            | The Counter                                                 |
+| `model`    | Model id                 | The bundle, so that a release with another locks nobody out |
+| `deleted`  | Keyed hash of id or name | Nothing; it keeps an update from bringing the member back   |
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from edge_auth.errors import DamagedMemberError, DamagedRecordError, StoreError, UnknownNameError, UsageError
+from edge_auth.members import lockout
+from edge_auth.members.credentials import as_seen, clean_name, normalise_badge
+from edge_auth.members.lockout import Counter
+from edge_auth.members.member import Member, Visit, VisitData
+from edge_auth.store.clock import Moment, SiteClock
+from edge_auth.store.store import Store, new_store
+
+# What needs NumPy or key pairs is imported where it is used, so that `list` and `verify` start sooner.
+if TYPE_CHECKING:
+    from edge_auth.model.bundle import Bundle
+    from edge_auth.store.keypairs import PublicKey
+
+
+class Everyone(NamedTuple):
+    """The members in the order of their names, and the id of each name whose record is damaged."""
+
+    members: list[Member]
+    damaged: dict[str, str]
+
+
+class MemberList:
+    """Finds and writes members; `changes` has the rules for changing them. Use it as a context manager.
+
+    Reads that must agree with each other, such as a member and their templates, belong in one `transaction`.
+    """
+
+    def __init__(self, store: Store, clock: SiteClock | None = None) -> None:
+        self.store = store
+        self.clock = clock or SiteClock()
+
+    @classmethod
+    def open(
+        cls,
+        folder: Path,
+        clock: SiteClock | None = None,
+        *,
+        before_migration: Callable[[], None] = lambda: None,
+        as_found: bool = False,
+    ) -> Self:
+        """Open a store of any released format. `as_found` is that of `Store.open`."""
+
+        def migrate(store: Store, settings: dict[str, Any]) -> None:
+            from edge_auth.members.format_1 import migrate_tables
+
+            before_migration()
+            migrate_tables(cls(store), settings)
+
+        return cls(Store.open(folder, migrate, as_found=as_found), clock)
+
+    @classmethod
+    @contextmanager
+    def create(cls, folder: Path, recovery_key: "PublicKey | None", clock: SiteClock | None = None) -> Iterator[Self]:
+        """Yield the empty list of a new store, which comes into being only if the block succeeds."""
+        with new_store(folder) as store:
+            members = cls(store, clock)
+            members.recovery_key = recovery_key
+            yield members
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
+        """See `Store.transaction`."""
+        return self.store.transaction(write=write)
+
+    @property
+    def recovery_key(self) -> "PublicKey | None":
+        """The key to which beat sets and exports are sealed, and whose updates are trusted."""
+        from edge_auth.store.keypairs import PublicKey
+
+        stored = self.store.setting("recovery_key")
+        return PublicKey(bytes.fromhex(stored)) if stored else None
+
+    @recovery_key.setter
+    def recovery_key(self, key: "PublicKey | None") -> None:
+        self.store.put_setting("recovery_key", key.raw.hex() if key else None)
+
+    # Finding members
+
+    def get(self, member_id: str) -> Member | None:
+        """The member with this id, or None. Raises DamagedMemberError, as all that return a member do."""
+        try:
+            data = self.store.get("member", member_id)
+        except DamagedRecordError:
+            raise _damaged(self.name_of(member_id)) from None
+        return Member.from_bytes(data) if data else None
+
+    def find(self, name: str) -> Member | None:
+        """The member with this name, or None."""
+        with self.transaction(write=False):
+            if (member_id := self.lookalikes(name).get(clean_name(name))) is None:
+                return None
+            if member := self.get(member_id):
+                return member
+        raise _damaged(name)
+
+    def named(self, name: str) -> Member:
+        """As `find`, but raises UnknownNameError."""
+        if member := self.find(name):
+            return member
+        raise _unknown(name)
+
+    def id_of(self, name: str) -> str:
+        """A member's id, even if their record is damaged. Raises UnknownNameError."""
+        if member_id := self.lookalikes(name).get(clean_name(name)):
+            return member_id
+        raise _unknown(name)
+
+    def name_of(self, member_id: str) -> str:
+        """For messages about a member whose record may be damaged. It reads every name."""
+        return next((name for name, known in self._ids().items() if known == member_id), "a member")
+
+    def lookalikes(self, name: str) -> dict[str, str]:
+        """The id of each name that differs from this one at most by invisible characters."""
+        return self._names_seen_as(as_seen(clean_name(name)))
+
+    def badge_holder(self, badge: str) -> str | None:
+        """The id of whoever has this normalised badge."""
+        try:
+            holder = self.store.get("badge", badge)
+        except DamagedRecordError:
+            return next((member.id for member in self.everyone().members if badge in member.access.badges), None)
+        return holder.decode() if holder else None
+
+    def by_badge(self, text: str) -> Member | None:
+        """The holder of what a reader sent, which may be any noise."""
+        try:
+            badge = normalise_badge(text)
+        except UsageError:
+            return None
+        with self.transaction(write=False):
+            holder = self.badge_holder(badge)
+            return self.get(holder) if holder else None
+
+    def everyone(self) -> Everyone:
+        with self.transaction(write=False):
+            records, ids = self.store.scan("member"), self._ids()
+        members = sorted(map(Member.from_bytes, records.values()), key=lambda member: member.name)
+        return Everyone(members, {name: ids[name] for name in sorted(ids) if ids[name] not in records})
+
+    def was_deleted(self, member: Member) -> bool:
+        """Whether someone with this id or this name was deleted here."""
+        try:
+            return any(self.store.get("deleted", key) is not None for key in self._tombstones(member.id, member.name))
+        except DamagedRecordError:
+            return True
+
+    # Their visits
+
+    def templates(self, member: Member, visits: Sequence[Visit] | None = None) -> list[bytes]:
+        """The template of each of `visits`, by default of all."""
+        chosen = member.visits if visits is None else visits
+        return [self._visit_record("template", member, visit) for visit in chosen]
+
+    def all_templates(self) -> dict[str, dict[str, bytes]]:
+        """Every intact template, by member id and visit id, in one quick read that parses no member's record."""
+        templates: dict[str, dict[str, bytes]] = {}
+        for key, template in self.store.scan("template").items():
+            member_id, _, visit_id = key.partition("/")
+            templates.setdefault(member_id, {})[visit_id] = template
+        return templates
+
+    def sealed_beats(self, member: Member, visit: Visit) -> bytes:
+        """The beat set of a visit that is `sealed`, as sealed to the recovery key."""
+        return self._visit_record("beats", member, visit)
+
+    # Writing members
+
+    def put(self, member: Member, fresh: Mapping[str, VisitData] | None = None) -> None:
+        """Write a member and their `fresh` visits, by visit id, and erase what their record no longer lists."""
+        with self.transaction():
+            try:
+                earlier = self.get(member.id)
+            except DamagedMemberError:
+                earlier = None
+                self._erase_leftovers(member.id)
+            if earlier:
+                self._erase_parts(earlier, kept=member)
+            self.store.put("member", member.id, member.to_bytes())
+            if earlier is None or earlier.name != member.name:
+                self.put_name(member.name, member.id)
+            for badge in set(member.access.badges) - set(earlier.access.badges if earlier else ()):
+                self.store.put("badge", badge, member.id.encode())
+            for visit in member.visits:
+                template, beats = (fresh or {}).get(visit.id, VisitData())
+                if template:
+                    self.store.put("template", f"{member.id}/{visit.id}", template)
+                if beats and visit.sealed:
+                    self.store.put("beats", f"{member.id}/{visit.id}", beats)
+
+    def put_name(self, name: str, member_id: str | None) -> None:
+        """List a name, or with None strike it. A name that is listed without a record counts as damaged."""
+        seen = as_seen(name)
+        ids = {known: its_id for known, its_id in (self._names_seen_as(seen) | {name: member_id}).items() if its_id}
+        if ids:
+            self.store.put("name", seen, json.dumps(ids).encode())
+        else:
+            self.store.erase("name", seen)
+
+    def remove(self, member_id: str, name: str) -> None:
+        """Erase a member with their visits, badges and counters, whether or not their record is intact."""
+        with self.transaction():
+            member = None
+            with suppress(DamagedMemberError):
+                member = self.get(member_id)
+            if member:
+                self._erase_parts(member, kept=Member(member_id, name, ""))
+            else:
+                self._erase_leftovers(member_id)
+            self.store.erase("member", member_id)
+            self.put_name(name, None)
+            self.clear_counters(lockout.ecg(member_id), lockout.pin(member_id))
+            for key in self._tombstones(member_id, name):
+                self.store.put("deleted", key, b"")
+
+    # Counters
+
+    def counter(self, key: str) -> Counter:
+        """A counter that was tampered with blocks until it is cleared."""
+        try:
+            data = self.store.get("counter", key)
+        except DamagedRecordError:
+            return Counter(lockout.ALARM_AT)
+        if data is None:
+            return Counter()
+        failures, since, alarmed = json.loads(data)
+        return Counter(failures, Moment(*since), alarmed)
+
+    def put_counter(self, key: str, counter: Counter) -> None:
+        # Even a count of zero is written, at one length, so that the file does not show who has failed, and a nearly
+        # full disk cannot take a success where it would refuse a failure.
+        self.store.put("counter", key, json.dumps(counter).encode().ljust(128))
+
+    def clear_counters(self, *keys: str) -> None:
+        with self.transaction():
+            for key in keys:
+                self.store.erase("counter", key)
+
+    # Models
+
+    def model_bytes(self, model_id: str) -> bytes | None:
+        """The store's copy of a bundle, or None if it is absent or damaged."""
+        with suppress(DamagedRecordError):
+            return self.store.get("model", model_id)
+        return None
+
+    def model(self, model_id: str) -> "Bundle":
+        """The bundle that templates with this model id were made with."""
+        from edge_auth.model.bundle import default_bundle
+
+        if data := self.model_bytes(model_id):
+            return _parse_bundle(data)
+        if (shipped := default_bundle()).id == model_id:
+            return shipped
+        raise StoreError(
+            f"The store's copy of model {model_id} is damaged. "
+            "Apply a rotation made from an earlier export, or enrol its people again with --replace."
+        )
+
+    def put_model(self, model_id: str, bundle: bytes) -> None:
+        """Keep a bundle, unless an intact copy is there."""
+        if self.model_bytes(model_id) is None:
+            self.store.put("model", model_id, bundle)
+
+    def erase_unused_models(self) -> None:
+        """This reads every member's record, so call it once after a change that took visits away."""
+        with self.transaction():
+            records = self.store.scan("member")
+            if records.keys() >= set(self._ids().values()):  # a damaged record may yet be restored
+                for model_id in self.store.scan("model"):
+                    if not any(f'"model":"{model_id}"'.encode() in record for record in records.values()):
+                        self.store.erase("model", model_id)
+
+    def _ids(self) -> dict[str, str]:
+        return {name: its_id for ids in self.store.scan("name").values() for name, its_id in json.loads(ids).items()}
+
+    def _names_seen_as(self, seen: str) -> dict[str, str]:
+        try:
+            return dict(json.loads(self.store.get("name", seen) or "{}"))
+        except DamagedRecordError:
+            return {member.name: member.id for member in self.everyone().members if as_seen(member.name) == seen}
+
+    def _visit_record(self, kind: str, member: Member, visit: Visit) -> bytes:
+        with suppress(DamagedRecordError):
+            if data := self.store.get(kind, f"{member.id}/{visit.id}"):
+                return data
+        raise _damaged(member.name)
+
+    def _erase_parts(self, earlier: Member, kept: Member) -> None:
+        if earlier.name != kept.name:
+            self.put_name(earlier.name, None)
+        for badge in set(earlier.access.badges) - set(kept.access.badges):
+            # Within one update, the badge may have gone to its next holder already.
+            if self.badge_holder(badge) in (earlier.id, None):
+                self.store.erase("badge", badge)
+        sealed = {visit.id: visit.sealed for visit in kept.visits}
+        for visit in earlier.visits:
+            if visit.id not in sealed:
+                self.store.erase("template", f"{earlier.id}/{visit.id}")
+            if not sealed.get(visit.id):
+                self.store.erase("beats", f"{earlier.id}/{visit.id}")
+
+    def _erase_leftovers(self, member_id: str) -> None:
+        """The parts of a member whose record cannot say which they are."""
+        for kind in ("badge", "template", "beats"):
+            for key, data in self.store.scan(kind).items():
+                if key.startswith(f"{member_id}/") or data == member_id.encode():
+                    self.store.erase(kind, key)
+
+    def _tombstones(self, member_id: str, name: str) -> list[str]:
+        return [self.store.keyed_hash("deleted id", member_id).hex(), self.store.keyed_hash("deleted", name).hex()]
+
+
+# The store is opened afresh for each attempt, which should not start an interpreter each time.
+@lru_cache(maxsize=4)
+def _parse_bundle(data: bytes) -> "Bundle":
+    from edge_auth.model.bundle import Bundle
+
+    return Bundle.from_bytes(data)
+
+
+def _damaged(name: str) -> DamagedMemberError:
+    return DamagedMemberError(
+        f"The stored record of {name} is damaged or was tampered with; nobody else is affected. "
+        f"Run `edge-auth enroll {quote(name)} --replace`."
+    )
+
+
+def _unknown(name: str) -> UnknownNameError:
+    return UnknownNameError(
+        f"Nobody named {name} is enrolled. See `edge-auth list`, or run `edge-auth enroll {quote(name)}`."
+    )

@@ -1,0 +1,98 @@
+"""Times as an owner types them: dates, and weekly hours such as `mon-fri 08:00-18:00; sat 09:00-13:00`."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+from edge_auth.errors import UsageError
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+DAY_MINUTES = 24 * 60
+WEEK_MINUTES = 7 * DAY_MINUTES
+MAX_SCHEDULE_LENGTH = 500
+
+_DAY_NUMBERS = {spelling: number for number, day in enumerate(DAYS) for spelling in (day, day[:3])}
+_PERIOD = re.compile(r"(?P<days>[a-z,-]*) ?(?:(?P<start>\d?\d:[0-5]\d)-(?P<end>\d?\d:[0-5]\d))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Weekly hours on the site's wall clock. `text` is their tidy spelling, which is what the store keeps."""
+
+    text: str
+    spans: tuple[tuple[int, int], ...]  # minutes from Monday 00:00 to the start, and minutes of length
+
+    @classmethod
+    def parse(cls, text: str) -> "Schedule":
+        """Raises UsageError, naming the part that cannot be read."""
+        if not isinstance(text, str):
+            raise _unreadable(repr(text))
+        if len(text) > MAX_SCHEDULE_LENGTH:
+            raise UsageError(f"A schedule has at most {MAX_SCHEDULE_LENGTH} characters. Join days, as in mon-fri.")
+        tidy = re.sub(r" ?([,;-]) ?", r"\1", " ".join(text.lower().replace("\N{EN DASH}", "-").split()))
+        periods = tidy.strip(";").split(";")
+        return cls("; ".join(periods), tuple(span for period in periods for span in _spans(period)))
+
+    def allows(self, wall_time: datetime) -> bool:
+        minute = wall_time.weekday() * DAY_MINUTES + wall_time.hour * 60 + wall_time.minute
+        return any((minute - start) % WEEK_MINUTES < length for start, length in self.spans)
+
+
+def first_moment(when: date | str) -> datetime:
+    """The local time at which a date, or a date and time, begins."""
+    return _wall_time(when, time.min)
+
+
+def last_moment(when: date | str) -> datetime:
+    """The local time at which it ends: a date without a time includes that whole day."""
+    return _wall_time(when, time.max)
+
+
+def _wall_time(when: date | str, time_if_absent: time) -> datetime:
+    # Only the ISO order is taken, since 01/02/2027 has two meanings.
+    text = when.isoformat() if isinstance(when, date) else when.strip() if isinstance(when, str) else ""
+    try:
+        if len(text) <= len("2027-03-31"):
+            return datetime.combine(date.fromisoformat(text), time_if_absent)
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo is None:
+            return moment
+    except ValueError:
+        pass
+    raise UsageError(f'Cannot read the date "{when}". Write 2027-03-31 or "2027-03-31 18:00", in local time.')
+
+
+def _spans(period: str) -> list[tuple[int, int]]:
+    found = _PERIOD.fullmatch(period)
+    if not period or not found:
+        raise _unreadable(period)
+    start, end = _minutes(found["start"] or "00:00"), _minutes(found["end"] or "24:00")
+    if start >= DAY_MINUTES or end > DAY_MINUTES or start == end:
+        raise _unreadable(period)
+    # An end before the start lies on the next day: a night shift.
+    length = end - start if end > start else end + DAY_MINUTES - start
+    return [(day * DAY_MINUTES + start, length) for day in _days(found["days"])]
+
+
+def _minutes(clock: str) -> int:
+    hours, minutes = clock.split(":")
+    return int(hours) * 60 + int(minutes)
+
+
+def _days(text: str) -> list[int]:
+    if text in ("", "daily"):
+        return list(range(7))
+    days = []
+    for part in text.split(","):
+        ends = part.split("-", 1)
+        if not all(end in _DAY_NUMBERS for end in ends):
+            raise _unreadable(part)
+        first, last = _DAY_NUMBERS[ends[0]], _DAY_NUMBERS[ends[-1]]
+        days += [(first + step) % 7 for step in range((last - first) % 7 + 1)]
+    return days
+
+
+def _unreadable(part: str) -> UsageError:
+    return UsageError(
+        f'Cannot read "{part}" in the schedule. Write it like "mon-fri 08:00-18:00; sat,sun 22:00-06:00".'
+    )

@@ -1,0 +1,88 @@
+"""What is inside an export or an update."""
+
+import json
+import struct
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from edge_auth.members.format_1 import read_person
+from edge_auth.members.member import Member, VisitData
+from edge_auth.rotation.envelope import Envelope
+from edge_auth.store.keypairs import PrivateKey, PublicKey
+
+_LENGTH = struct.Struct(">I")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`data` is by visit id. An export has no templates, and an update has data only for the visits it re-keyed."""
+
+    member: Member
+    data: Mapping[str, VisitData]
+
+    @property
+    def complete(self) -> bool:
+        """Whether the member can do without the sensor. Learned visits alone are no enrolment."""
+        return not self.member.visits or any(visit.id in self.data for visit in self.member.enrolled)
+
+    def to_bytes(self) -> bytes:
+        visits = (self.data.get(visit.id, VisitData()) for visit in self.member.visits)
+        return _pack([self.member.to_bytes(), *chain(*visits)])
+
+    @classmethod
+    def from_bytes(cls, packed: bytes, read_member: Callable[[bytes], Member]) -> "Entry":
+        parts = _unpack(packed)
+        member = read_member(next(parts))
+        data = {visit.id: VisitData(next(parts), next(parts)) for visit in member.visits}
+        return cls(member, {visit_id: visit for visit_id, visit in data.items() if any(visit)})
+
+
+@dataclass(frozen=True)
+class Payload:
+    """The members of device `source` at `revision`. `damaged` names those whose records could not be read there."""
+
+    source: PublicKey
+    revision: int
+    exported_at: float
+    entries: Sequence[Entry]
+    models: Mapping[str, bytes]
+    damaged: Sequence[str]
+    # False if only some members were chosen, so that absence says nothing.
+    everyone: bool = True
+    new_recovery_key: PublicKey | None = None
+
+    def to_bytes(self) -> bytes:
+        manifest = {
+            "source": self.source.raw.hex(),
+            "revision": self.revision,
+            "exported_at": self.exported_at,
+            "models": list(self.models),
+            "damaged": list(self.damaged),
+            "everyone": self.everyone,
+            "new_recovery_key": self.new_recovery_key and self.new_recovery_key.raw.hex(),
+        }
+        return _pack(chain([json.dumps(manifest).encode()], self.models.values(), map(Entry.to_bytes, self.entries)))
+
+    @classmethod
+    def unseal(cls, received: Envelope, key: PrivateKey) -> "Payload":
+        """Open a file of any released version. They differ only in a member's record."""
+        parts = _unpack(received.open(key))
+        fields = json.loads(next(parts))
+        fields["models"] = {model: next(parts) for model in fields["models"]}
+        for name in ("source", "new_recovery_key"):
+            fields[name] = fields[name] and PublicKey(bytes.fromhex(fields[name]))
+        read_member = read_person if received.version == 1 else Member.from_bytes
+        return cls(entries=[Entry.from_bytes(part, read_member) for part in parts], **fields)
+
+
+def _pack(parts: Iterable[bytes]) -> bytes:
+    return b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
+
+
+def _unpack(packed: bytes) -> Iterator[bytes]:
+    end = 0
+    while end < len(packed):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(packed, end)[0]
+        yield packed[start:end]
