@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from edge_auth.errors import UnknownNameError as UnknownNameError
     from edge_auth.errors import UnusableSignalError as UnusableSignalError
     from edge_auth.errors import UsageError as UsageError
+    from edge_auth.members.listing import Listing as Listing
     from edge_auth.results import Decision as Decision
     from edge_auth.results import Reason as Reason
     from edge_auth.source import Source as Source
@@ -28,6 +29,7 @@ _HOMES = {
     "Decision": "edge_auth.results",
     "EdgeAuth": "edge_auth.api",
     "EdgeAuthError": "edge_auth_bridge.errors",
+    "Listing": "edge_auth.members.listing",
     "LockedOutError": "edge_auth.errors",
     "Reason": "edge_auth.results",
     "Recording": "edge_auth_bridge.recording",

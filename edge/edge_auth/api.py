@@ -1,7 +1,7 @@
 """`EdgeAuth`: every action and query on a device's store, each logged with its actor.
 
-The commands and the door only display what it returns. What needs NumPy, the model or key pairs is imported where it
-is used, so that `list` and `delete` start at once.
+The commands and the door only display what it returns. Much is imported only where it is used, so that `list`
+and `delete` start without NumPy, and `verify` with no more than it needs.
 """
 
 import math
@@ -28,10 +28,9 @@ from edge_auth.errors import (
 from edge_auth.members import changes, lockout
 from edge_auth.members.changes import AccessChanges, EnrolMode
 from edge_auth.members.credentials import clean_name, normalise_badge
-from edge_auth.members.listing import list_member, list_members, list_visit
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.schedule import first_moment, last_moment
-from edge_auth.results import Decision, Enrolled, Initialised, Listing, Reason, VisitListing, access_in_words
+from edge_auth.results import Decision, Enrolled, Initialised, Reason
 from edge_auth.source import as_path, as_recording
 from edge_auth.store.clock import SiteClock
 from edge_auth.store.location import DEVICE_KEY_FILE, secret_file, store_exists, store_folder
@@ -43,6 +42,7 @@ if TYPE_CHECKING:
     from edge_auth.capture.enrolment import Progress
     from edge_auth.listening import Signal
     from edge_auth.matching.beat_set import BeatSet
+    from edge_auth.members.listing import Listing, VisitListing
     from edge_auth.model.bundle import Bundle
     from edge_auth.rotation.applying import Applied
     from edge_auth.rotation.exporting import Exported
@@ -328,18 +328,22 @@ class EdgeAuth:
 
     # Members
 
-    def people(self) -> list[Listing]:
+    def people(self) -> "list[Listing]":
         """Every member, by name. Those whose record or templates are damaged are marked."""
+        from edge_auth.members.listing import list_members
+
         if not store_exists(self.folder):
             return []
         with self._members() as members:
             return list_members(members)
 
-    def access(self, name: str, *, new: bool = False, **settings: Unpack[AccessChanges]) -> Listing:
+    def access(self, name: str, *, new: bool = False, **settings: Unpack[AccessChanges]) -> "Listing":
         """Set any of badge, schedule, expires, suspended and pin, all or none; None removes. Returns the member.
 
         With `new`, add a member who has no ECG. With no setting, this only looks.
         """
+        from edge_auth.members.listing import access_in_words, list_member
+
         with self._members() as members:
             if not (settings or new):
                 return list_member(members, members.named(name))
@@ -349,8 +353,10 @@ class EdgeAuth:
         self._note(Note(Event.ACCESS_CHANGED, listing.name, detail, member_id=listing.id))
         return listing
 
-    def visits(self, name: str) -> list[VisitListing]:
+    def visits(self, name: str) -> "list[VisitListing]":
         """A member's visits, oldest first."""
+        from edge_auth.members.listing import list_visit
+
         with self._members() as members:
             visits, now = members.named(name).visits, members.clock.now()
         return [list_visit(number, visit, now) for number, visit in enumerate(visits, 1)]

@@ -1,4 +1,4 @@
-"""What the API returns. Under --json, the commands print these same fields."""
+"""What authentications and enrolments return. Under --json, the commands print these same fields."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -80,49 +80,3 @@ class Enrolled:
     recovery_key: str | None = field(repr=False)
     suspended: bool = False
     was_damaged: bool = False
-
-
-@dataclass(frozen=True)
-class Listing:
-    """One member. `key_age_days` is that of their oldest key, and None without keys or with a clock that is behind."""
-
-    name: str
-    damaged: bool = False
-    visits: int = 0
-    learned_visits: int = 0
-    models: tuple[str, ...] = ()
-    key_age_days: int | None = None
-    rotatable: bool = False
-    badge: str | None = None
-    pin: bool = False
-    suspended: bool = False
-    expires: str | None = None
-    schedule: str | None = None
-    failures: int = 0
-    blocked: bool = False
-    pin_blocked: bool = False
-    taught_visits: int = 0
-    id: str = ""
-
-
-@dataclass(frozen=True)
-class VisitListing:
-    """One visit. `number` is what `remove_visit` takes, and `kind` is "enrolled", "learned" or "taught"."""
-
-    number: int
-    kind: str
-    taken_unix_s: int
-    model: str
-    rotatable: bool
-    expired: bool
-
-
-def access_in_words(member: Listing) -> dict[str, str]:
-    """Each of a member's access settings, as `edge-auth access` and the log show it."""
-    return {
-        "badge": member.badge or "none",
-        "schedule": member.schedule or "always",
-        "expires": member.expires.replace("T", " ") if member.expires else "never",
-        "suspended": "yes" if member.suspended else "no",
-        "pin": "set" if member.pin else "none",
-    }

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
@@ -157,21 +157,25 @@ class Authenticator:
             raise
 
     def _carry_out(self, effects: list[e.Effect]) -> None:
-        waiting = deque(effects)
-        while waiting:
-            match waiting.popleft():
-                case e.Consult(member_id):
-                    waiting += self._consult(member_id)
-                case e.LoadTemplates(member_id):
-                    waiting += self._handle(self._load(member_id))
-                case e.Log(note, required):
-                    (self._append if required else self._note)(note)
-                case e.Learn() as effect:
-                    self._learn(effect)
+        waiting, members = deque(effects), None
+        with ExitStack() as stack:
+            while waiting:
+                effect = waiting.popleft()
+                if isinstance(effect, e.Log):
+                    (self._append if effect.required else self._note)(effect.note)
+                    continue
+                members = members or stack.enter_context(self._open_members())
+                match effect:
+                    case e.Consult(member_id):
+                        waiting += self._consult(members, member_id)
+                    case e.LoadTemplates(member_id):
+                        waiting += self._handle(self._load(members, member_id))
+                    case e.Learn():
+                        self._learn(members, effect)
 
-    def _consult(self, member_id: str | None) -> list[e.Effect]:
+    def _consult(self, members: MemberList, member_id: str | None) -> list[e.Effect]:
         """Returns the effects other than counters, so that nothing is logged or shown before those are on the disk."""
-        with self._open_members() as members, members.transaction():
+        with members.transaction():
             if self._machine.state is State.NEW and self._claim.number is not None:
                 member = members.by_badge(self._claim.number)
             else:
@@ -187,9 +191,9 @@ class Authenticator:
                     members.put_counter(effect.key, effect.counter)
         return [effect for effect in effects if not isinstance(effect, e.WriteCounter)]
 
-    def _load(self, member_id: str | None) -> e.Ready:
+    def _load(self, members: MemberList, member_id: str | None) -> e.Ready:
         compared, templates, now = {}, {}, self._clock.now()
-        with self._open_members() as members, members.transaction(write=False):
+        with members.transaction(write=False):
             everyone = Everyone([*filter(None, [members.get(member_id)])], {}) if member_id else members.everyone()
             damaged = list(everyone.damaged)
             for member in everyone.members:
@@ -207,10 +211,10 @@ class Authenticator:
         attempt = Attempt(Gallery(templates, bundles, strict=self._policy.strict), self._earlier)
         return e.Ready(attempt, compared, tuple(sorted(damaged)))
 
-    def _learn(self, effect: e.Learn) -> None:
+    def _learn(self, members: MemberList, effect: e.Learn) -> None:
         member = effect.member
         # The person has been accepted, whether or not the disk has room for one more visit.
-        with suppress(StoreError), self._open_members() as members:
+        with suppress(StoreError):
             self._learned = changes.learn(members, member, effect.beat_set, effect.kind)
         if self._learned and effect.kind is VisitKind.TAUGHT:
             self._note(Note(Event.VISIT_TAUGHT, member.name, "by the PIN, after a near miss", member_id=member.id))

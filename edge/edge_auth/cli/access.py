@@ -11,7 +11,7 @@ from edge_auth.api import EdgeAuth
 from edge_auth.cli import output
 from edge_auth.errors import UsageError
 from edge_auth.members.changes import AccessChanges
-from edge_auth.results import Listing, access_in_words
+from edge_auth.members.listing import Listing, access_in_words
 
 EXAMPLE = """edge-auth access alice --schedule "mon-fri 08:00-18:00" --expires 2030-03-31
 edge-auth access alice --suspend

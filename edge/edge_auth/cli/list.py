@@ -4,7 +4,7 @@ import argparse
 
 from edge_auth.api import EdgeAuth
 from edge_auth.cli.output import report, table
-from edge_auth.results import Listing
+from edge_auth.members.listing import Listing
 
 EXAMPLE = "edge-auth list"
 HEADINGS = ("NAME", "BADGE", "VISITS", "KEY AGE", "MODEL", "NOTES")

@@ -10,7 +10,7 @@ from datetime import datetime
 from edge_auth.api import EdgeAuth
 from edge_auth.cli.output import report, report_done, table
 from edge_auth.cli.parsing import whole
-from edge_auth.results import VisitListing
+from edge_auth.members.listing import VisitListing
 
 EXAMPLE = """
 edge-auth visits alice

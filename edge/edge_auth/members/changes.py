@@ -152,7 +152,7 @@ def reset_recovery_key(members: MemberList, key: "PublicKey | None") -> None:
         for member in members.everyone().members:
             unsealed = (replace(visit, sealed=False, sealed_name=None) for visit in member.visits)
             members.put(replace(member, visits=tuple(unsealed)))
-        for left_by_a_damaged_member in members.store.scan("beats"):
+        for left_by_a_damaged_member in members.store.intact_keys("beats"):
             members.store.erase("beats", left_by_a_damaged_member)
         members.recovery_key = key
 

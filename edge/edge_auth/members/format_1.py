@@ -54,6 +54,8 @@ def migrate_tables(members: MemberList, settings: dict[str, Any]) -> None:
         stored = database.value("SELECT record FROM people WHERE rowid = ?", row)
         if record := _decrypt(store, stored, "person", str(name)):
             members.put(read_person(record), _visit_data(store, record))
+            # Now, so that the next member reuses these pages and the file does not double.
+            database.run("DELETE FROM visits WHERE name = ?", name)
         else:
             shown = printable(str(name))[:MAX_NAME_LENGTH].strip() or "?"
             members.put_name(shown, format_1_id(shown))

@@ -186,6 +186,10 @@ class MemberList:
             templates.setdefault(member_id, {})[visit_id] = template
         return templates
 
+    def intact_templates(self) -> set[tuple[str, str]]:
+        """The member id and visit id of each, without holding them all in memory."""
+        return {(key.partition("/")[0], key.partition("/")[2]) for key in self.store.intact_keys("template")}
+
     def sealed_beats(self, member: Member, visit: Visit) -> bytes:
         """The beat set of a visit that is `sealed`, as sealed to the recovery key."""
         return self._visit_record("beats", member, visit)
@@ -293,7 +297,7 @@ class MemberList:
         with self.transaction():
             records = self.store.scan("member")
             if records.keys() >= set(self._ids().values()):  # a damaged record may yet be restored
-                for model_id in self.store.scan("model"):
+                for model_id in self.store.intact_keys("model"):
                     if not any(f'"model":"{model_id}"'.encode() in record for record in records.values()):
                         self.store.erase("model", model_id)
 
@@ -328,9 +332,12 @@ class MemberList:
 
     def _erase_leftovers(self, member_id: str) -> None:
         """The parts of a member whose record cannot say which they are."""
-        for kind in ("badge", "template", "beats"):
-            for key, data in self.store.scan(kind).items():
-                if key.startswith(f"{member_id}/") or data == member_id.encode():
+        for badge, holder in self.store.scan("badge").items():
+            if holder == member_id.encode():
+                self.store.erase("badge", badge)
+        for kind in ("template", "beats"):
+            for key in self.store.intact_keys(kind):
+                if key.startswith(f"{member_id}/"):
                     self.store.erase(kind, key)
 
     def _tombstones(self, member_id: str, name: str) -> list[str]:

@@ -1,8 +1,8 @@
 """Times as an owner types them: dates, and weekly hours such as `mon-fri 08:00-18:00; sat 09:00-13:00`."""
 
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, time
+from typing import NamedTuple
 
 from edge_auth.errors import UsageError
 
@@ -15,8 +15,7 @@ _DAY_NUMBERS = {spelling: number for number, day in enumerate(DAYS) for spelling
 _PERIOD = re.compile(r"(?P<days>[a-z,-]*) ?(?:(?P<start>\d?\d:[0-5]\d)-(?P<end>\d?\d:[0-5]\d))?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     """Weekly hours on the site's wall clock. `text` is their tidy spelling, which is what the store keeps."""
 
     text: str

@@ -60,6 +60,11 @@ class Database:
         with self._errors():
             return self._connection.execute(statement, values).fetchall()
 
+    def rows(self, statement: str, *values: object) -> Iterator[Any]:
+        """As `run`, one row at a time."""
+        with self._errors():
+            yield from self._connection.execute(statement, values)
+
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         rows = self.run(statement, *values)

@@ -153,8 +153,12 @@ class Store:
     def scan(self, kind: str) -> dict[str, bytes]:
         """Every intact record of a kind, by key."""
         with self.transaction(write=False):
-            rows = self.database.run("SELECT tag, value FROM records WHERE kind = ?", kind)
-            return dict(filter(None, (self._open(kind, tag, stored) for tag, stored in rows)))
+            return dict(self._intact_records(kind))
+
+    def intact_keys(self, kind: str) -> list[str]:
+        """The keys that `scan` would return, without holding the records in memory."""
+        with self.transaction(write=False):
+            return [key for key, _ in self._intact_records(kind)]
 
     def put(self, kind: str, key: str, data: bytes) -> None:
         """Write a record, in place of any earlier one, be it intact or not. A key holds no zero byte."""
@@ -225,6 +229,10 @@ class Store:
             return None
         key, _, data = clear.partition(b"\0")
         return key.decode(), data
+
+    def _intact_records(self, kind: str) -> Iterator[tuple[str, bytes]]:
+        rows = self.database.rows("SELECT tag, value FROM records WHERE kind = ?", kind)
+        return filter(None, (self._open(kind, tag, stored) for tag, stored in rows))
 
     def _rebuild(self, numbers: set[int]) -> None:
         pages: dict[int, Page] = {number: {} for number in numbers}
