@@ -8,11 +8,11 @@ import math
 import os
 import pwd
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, get_args
+from typing import TYPE_CHECKING, Unpack
 
 from edge_auth.audit.entry import Entry, Event, Note
 from edge_auth.audit.log import AuditLog, Contents
@@ -21,7 +21,6 @@ from edge_auth.errors import (
     LockedOutError,
     RolledBackError,
     StoreError,
-    StoreExistsError,
     UnusableSignalError,
     UsageError,
 )
@@ -30,20 +29,18 @@ from edge_auth.members.changes import AccessChanges, EnrolMode
 from edge_auth.members.credentials import clean_name, normalise_badge
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.schedule import first_moment, last_moment
-from edge_auth.results import Decision, Enrolled, Initialised, Reason
+from edge_auth.results import Decision, Initialised, Reason
 from edge_auth.source import as_path, as_recording
 from edge_auth.store.clock import SiteClock
 from edge_auth.store.location import DEVICE_KEY_FILE, secret_file, store_exists, store_folder
-from edge_auth.store.store import check_creatable
 
 if TYPE_CHECKING:
     from edge_auth.authentication.authenticator import Authenticator
     from edge_auth.authentication.events import Claim, Policy
     from edge_auth.capture.enrolment import Progress
+    from edge_auth.enrolling import Enrolled
     from edge_auth.listening import Signal
-    from edge_auth.matching.beat_set import BeatSet
     from edge_auth.members.listing import Listing, VisitListing
-    from edge_auth.model.bundle import Bundle
     from edge_auth.rotation.applying import Applied
     from edge_auth.rotation.exporting import Exported
     from edge_auth.store.keypairs import PublicKey
@@ -158,7 +155,7 @@ class EdgeAuth:
         self._note(Note(Event.APPLIED, detail=detail))
         return applied
 
-    # Enrolment: prepare, capture, save
+    # Enrolment
 
     def enroll(
         self,
@@ -169,69 +166,22 @@ class EdgeAuth:
         mode: EnrolMode = "new",
         model: Path | str | None = None,
         on_progress: "Callable[[Progress], None]" = _ignore,
-        on_recovery_key: Callable[[Enrolled], None] = _ignore,
-    ) -> Enrolled:
+        on_recovery_key: "Callable[[Enrolled], None]" = _ignore,
+    ) -> "Enrolled":
         """Enrol a person, making the store if there is none. All that can be refused is refused before the capture.
 
         `mode` is "new", "add" for a further visit, or "replace" to start afresh. `model` is a bundle's file; without
         it, a further visit takes the member's model and all others the shipped one. `on_progress` is called a few
         times a second with a live sensor. `on_recovery_key` is as for `init`.
         """
-        from edge_auth.listening import capture_visit
+        from edge_auth.enrolling import Enroller
 
-        name, badge = clean_name(name), None if badge is None else normalise_badge(badge)
-        if not isinstance(mode, str) or mode not in get_args(EnrolMode):
-            raise UsageError(f"The mode of an enrolment is new, add or replace, not {mode!r}.")
-        bundle = self._prepare_enrolment(name, badge, mode, _optional_path(model))
-        beat_set = capture_visit(signal, self.folder, bundle, on_progress)
-        return self._save_enrolment(name, badge, mode, bundle, beat_set, on_recovery_key)
-
-    def _prepare_enrolment(self, name: str, badge: str | None, mode: EnrolMode, model: Path | None) -> "Bundle":
-        from edge_auth.model.bundle import Bundle, default_bundle
-
-        if mode == "new" and not store_exists(self.folder):
-            changes.visible_name(name)
-            check_creatable(self.folder)
-        else:
-            with self._members() as members:
-                earlier = changes.check_enrolment(members, name, badge, mode).member.enrolled
-                members.store.check_writable()
-                if earlier and not model:
-                    return members.model(earlier[-1].model)
-        return Bundle.load(model) if model else default_bundle()
-
-    def _save_enrolment(
-        self,
-        name: str,
-        badge: str | None,
-        mode: EnrolMode,
-        bundle: "Bundle",
-        beat_set: "BeatSet",
-        on_recovery_key: Callable[[Enrolled], None],
-    ) -> Enrolled:
-        from edge_auth.store.keypairs import KeyKind, PrivateKey
-
-        def save(members: MemberList, recovery_key: str | None = None) -> tuple[Enrolled, Note]:
-            member, was_damaged = changes.enrol(members, name, bundle, beat_set, badge=badge, mode=mode)
-            access, visits = member.access, len(member.enrolled)
-            replaced = "replaced a damaged record, and so suspended" if was_damaged else "replaced"
-            event = Event.VISIT_ADDED if mode == "add" else Event.ENROLLED
-            return (
-                Enrolled(name, access.badge, visits, bundle.id, recovery_key, access.suspended, was_damaged),
-                Note(event, name, replaced if mode == "replace" else "", member_id=member.id),
-            )
-
-        if not store_exists(self.folder):
-            key = PrivateKey.generate()
-            with suppress(StoreExistsError):  # another first enrolment was quicker
-                with MemberList.create(self.folder, key.public, self.clock) as members:
-                    enrolled, note = save(members, KeyKind.RECOVERY.spell(key.seed))
-                    on_recovery_key(enrolled)
-                self._note(Note(Event.STORE_CREATED), note)
-                return enrolled
-        with self._members() as members:
-            enrolled, note = save(members)
-        self._note(note)
+        enroller = Enroller(name, badge, mode, self.folder, self._members, self.clock)
+        enrolled = enroller.run(signal, _optional_path(model), on_progress, on_recovery_key)
+        replaced = "replaced a damaged record, and so suspended" if enrolled.was_damaged else "replaced"
+        event, detail = Event.VISIT_ADDED if mode == "add" else Event.ENROLLED, replaced if mode == "replace" else ""
+        note = Note(event, enrolled.name, detail, member_id=enrolled.id)
+        self._note(*([Note(Event.STORE_CREATED)] if enrolled.recovery_key else []), note)
         return enrolled
 
     # Authentication

@@ -1,4 +1,4 @@
-"""What authentications and enrolments return. Under --json, the commands print these same fields."""
+"""Results that several layers share. Under --json, the commands print these same fields."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -64,19 +64,3 @@ class Initialised:
     device_key_file: Path
     recovery_fingerprint: str | None
     recovery_key: str | None = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Enrolled:
-    """A stored enrolment. `recovery_key` is set only if it made the store, and cannot be had again.
-
-    `was_damaged` says that it replaced a record that could not be read, which leaves the member `suspended`.
-    """
-
-    name: str
-    badge: str | None
-    visits: int
-    model: str
-    recovery_key: str | None = field(repr=False)
-    suspended: bool = False
-    was_damaged: bool = False

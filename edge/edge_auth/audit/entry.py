@@ -1,7 +1,8 @@
 """What the log can say. No entry has a place for a distance."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Event(StrEnum):
@@ -46,8 +47,7 @@ class Event(StrEnum):
     LEFT_OUT = "left_out"
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """Something that happened, on its way to the log.
 
     `unknown_badge` may be a PIN that went astray. So it is never displayed or published with the note, and the log
@@ -59,7 +59,10 @@ class Note:
     detail: str = ""
     reason_code: str = ""
     member_id: str = ""
-    unknown_badge: str | None = field(default=None, repr=False)
+    unknown_badge: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Note{self[:-1]}"
 
 
 @dataclass(frozen=True)

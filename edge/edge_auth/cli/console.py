@@ -14,6 +14,7 @@ EXIT_BROKEN_PIPE = 141
 
 def run(main: Callable[[], int], *, as_json: bool = False) -> int:
     """Call `main` and return its exit code. With `as_json`, a failure is also one object on standard output."""
+    output.replace_closed_streams()
     try:
         try:
             return main()

@@ -1,4 +1,4 @@
-"""Erase a person's templates, sealed samples, badge and PIN. No update brings them back."""
+"""Erase a person's templates, sealed beat sets, badge and PIN. No update brings them back."""
 
 import argparse
 

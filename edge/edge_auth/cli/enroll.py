@@ -13,7 +13,7 @@ from edge_auth.api import EdgeAuth
 from edge_auth.capture.enrolment import Progress
 from edge_auth.cli import options
 from edge_auth.cli.output import StatusLine, note, report_done, report_recovery_key
-from edge_auth.results import Enrolled
+from edge_auth.enrolling import Enrolled
 
 EXAMPLE = """
 edge-auth enroll --port /dev/ttyUSB0

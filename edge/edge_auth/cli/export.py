@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     exported = EdgeAuth(args.store).export(args.out)
     lines = [f"Exported {count(exported.people)} of device {exported.device} to {args.out}."]
     if exported.must_enrol:
-        lines.append(f"Without a usable sealed sample; enrol them again: {names(exported.must_enrol)}.")
+        lines.append(f"Without a usable sealed beat set; enrol them again: {names(exported.must_enrol)}.")
     if exported.damaged:
         lines.append(f"Left out, as their records are damaged; enrol them again: {names(exported.damaged)}.")
     report_done(args, asdict(exported) | {"out": args.out}, "\n".join(lines))

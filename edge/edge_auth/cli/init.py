@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reset-recovery",
         action="store_true",
-        help="for an existing store whose recovery key is lost: keep the people, but erase their sealed samples",
+        help="for an existing store whose recovery key is lost: keep the people, but erase their sealed beat sets",
     )
 
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _in_words(made: Initialised, args: argparse.Namespace) -> str:
     lines = [
-        "Erased the sealed samples. People still get in; enrol them with --replace before the next rotation."
+        "Erased the sealed beat sets. People still get in; enrol them with --replace before the next rotation."
         if args.reset_recovery
         else f"Made the store {made.store}.",
         f"Device secret: {made.secret_file}",

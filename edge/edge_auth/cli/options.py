@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import argparse
-import getpass
 import math
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from edge_auth.source import Source
 
 
 def positive(text: str) -> float:
+    """An argparse type."""
     value = float(text)
     if not 0 < value < math.inf:
         raise ValueError(text)
@@ -17,6 +17,7 @@ def positive(text: str) -> float:
 
 
 def add_source(parser: argparse.ArgumentParser, *, many_files: bool = False) -> None:
+    """Add the options that `source` reads."""
     group = parser.add_argument_group("source (default: the one sensor that is plugged in)")
     where = group.add_mutually_exclusive_group()
     where.add_argument("--port", metavar="PATH", help="serial port of the sensor")
@@ -30,6 +31,7 @@ def add_source(parser: argparse.ArgumentParser, *, many_files: bool = False) -> 
 
 
 def source(args: argparse.Namespace) -> Source:
+    """The signal that the options name."""
     files = tuple(args.file or ())
     if len(files) > 1 and not args.many_files:
         raise UsageError("This command reads one recording. Give --file once.")
@@ -41,8 +43,11 @@ def add_name(parser: argparse.ArgumentParser) -> None:
 
 
 def name(args: argparse.Namespace) -> str:
+    """The NAME that was given, or else the login name."""
     if args.name is not None:
         return str(args.name)
+    import getpass  # late, for a quicker `verify NAME`
+
     try:
         return getpass.getuser()
     except (KeyError, OSError) as error:

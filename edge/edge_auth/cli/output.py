@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self, TextIO
 
 from edge_auth.errors import OutputError
@@ -66,6 +67,14 @@ def discard(stream: TextIO) -> None:
     _failed.append(stream)
     with suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def replace_closed_streams() -> None:
+    """Python sets a stream that the caller has closed to None, and `print` then drops its text without a word."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+            _failed.append(getattr(sys, name))
 
 
 @contextmanager

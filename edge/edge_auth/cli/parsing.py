@@ -87,9 +87,12 @@ class Program:
     shared_options: Sequence[SharedOption] = ()
 
     def main(self, argv: Sequence[str] | None = None) -> int:
-        return self.parser().main(argv)
+        """Run the command that `argv`, by default the program's arguments, selects. Returns the exit code."""
+        words = sys.argv[1:] if argv is None else argv
+        return self.parser(words[0] if words else None).main(words)
 
-    def parser(self) -> Parser:
+    def parser(self, first_word: str | None = None) -> Parser:
+        """If `first_word` is a command, the parser knows only that one, which saves milliseconds of every `verify`."""
         parser = Parser(prog=self.name)
         parser.describe(self.description, self.example)
         parser.add_version(_show_version)
@@ -98,7 +101,8 @@ class Program:
             add(parser, None)
         commands = parser.add_subparsers(title="commands", metavar="COMMAND")
         for name, summary in self.commands.items():
-            commands.add_parser(name, help=summary, complete=partial(self._load, name))
+            if name == first_word or first_word not in self.commands:
+                commands.add_parser(name, help=summary, complete=partial(self._load, name))
         return parser
 
     def _load(self, name: str, command: Parser) -> None:

@@ -39,6 +39,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _row(visit: VisitListing) -> tuple[str, ...]:
-    remark = "expired" if visit.expired else "" if visit.rotatable else "no sealed sample"
+    remark = "expired" if visit.expired else "" if visit.rotatable else "no sealed beat set"
     taken = f"{datetime.fromtimestamp(visit.taken_unix_s):%Y-%m-%d %H:%M}"
     return (str(visit.number), visit.kind, taken, visit.model, remark)

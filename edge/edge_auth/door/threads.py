@@ -23,7 +23,7 @@ class Adapter(threading.Thread, ABC):
     """Keeps one device in use: `serve` is called again whenever it fails, so a device can be replugged at any time."""
 
     retry_s = 0.5
-    # For the parts on which the way out depends: how long one may go without a `beat` before the service is restarted.
+    # How long the thread may go without a `beat` before it counts as hung; None is for ever.
     patience_s: float | None = None
 
     def __init__(self, part: Part, post: Post) -> None:

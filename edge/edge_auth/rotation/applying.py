@@ -19,7 +19,7 @@ from edge_auth.rotation.payload import Entry, Payload
 class Notice(StrEnum):
     """Why someone did not simply get new keys, and what to do about it."""
 
-    MUST_ENROL = "not rotated, as there is no usable sealed sample; enrol them again"
+    MUST_ENROL = "not rotated, as there is no usable sealed beat set; enrol them again"
     DELETED = "stays deleted; enrol them here to bring them back"
     OTHER_ENROLMENT = "not rotated, as this device has another enrolment of them; rotate a new export of this device"
     DAMAGED = "not rotated, as their record here is damaged; enrol them again with --replace"

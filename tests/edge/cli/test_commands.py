@@ -119,9 +119,9 @@ class TestInit:
 
     def test_reset_recovery(self, cli, folder):
         assert cli("init", "--reset-recovery", "--recovery-key-out", folder / "store.db").code == 2
-        assert "no sealed sample" not in cli("list").out
+        assert "no sealed beat set" not in cli("list").out
         assert cli("init", "--reset-recovery", "--json").json["recovery_key"]
-        assert cli("list").out.count("no sealed sample") == 2
+        assert cli("list").out.count("no sealed beat set") == 2
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -175,6 +175,11 @@ def test_replacing_a_damaged_record_suspends_and_says_so(cli, folder, files):
 
 def test_an_invisible_name_makes_no_store_and_starts_no_capture(cli):
     assert "visible" in cli("enroll", "\u3164", "--port", "none").err
+
+
+def test_a_closed_standard_output_does_not_swallow_the_recovery_key():
+    done = subprocess.run(["sh", "-c", f"{sys.executable} -m edge_auth init >&-"], capture_output=True, text=True)
+    assert (done.returncode, "EDGE-AUTH-RECOVERY-1" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

@@ -26,7 +26,7 @@ def keys(cli, tmp_path, monkeypatch):
 
 @pytest.fixture
 def exported(tmp_path):
-    """Alice, Bob, and Carol whose sealed sample is damaged."""
+    """Alice, Bob, and Carol whose sealed beat set is damaged."""
     with household(tmp_path / "door") as members:
         enrol(members, "carol")
         flip_bit(members, "beats", "carol")

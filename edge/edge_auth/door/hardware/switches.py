@@ -9,8 +9,6 @@ from edge_auth.door.threads import POLL_S, Adapter, Post
 class ExitButton(Adapter):
     """Only the moment of pressing counts, so a jammed or miswired button cannot hold the door open."""
 
-    patience_s = 5.0
-
     def __init__(self, table: ExitButtonTable, post: Post) -> None:
         super().__init__(Part.EXIT_BUTTON, post)
         self._table = table
