@@ -69,14 +69,18 @@ class Ready(NamedTuple):
 
 
 class Samples(NamedTuple):
+    """The next piece of signal."""
+
     chunk: "Recording"
 
 
 class EndOfSignal(NamedTuple):
-    pass
+    """Decide on the signal so far."""
 
 
 class Pin(NamedTuple):
+    """A try at the claimed member's PIN."""
+
     digits: str
 
     def __repr__(self) -> str:
@@ -84,10 +88,12 @@ class Pin(NamedTuple):
 
 
 class TimePassed(NamedTuple):
-    pass
+    """Nothing but the time, which may end a wait."""
 
 
 class Cancel(NamedTuple):
+    """End now; `why` goes into the log."""
+
     why: str
 
 
@@ -116,6 +122,8 @@ class LoadTemplates(NamedTuple):
 
 
 class WriteCounter(NamedTuple):
+    """Store this under a key of `lockout`, before anything shows of the result."""
+
     key: str
     counter: Counter
 

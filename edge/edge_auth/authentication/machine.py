@@ -55,6 +55,8 @@ _IN_WORDS = {
 
 
 class State(Enum):
+    """LOADING and CONSULTING last only until the caller has answered the request that led to them."""
+
     NEW = auto()
     LOADING = auto()
     LISTENING = auto()

@@ -39,6 +39,7 @@ edge-auth verify --port /dev/ttyUSB0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """The entry point of `edge-auth`. Returns the exit code."""
     # The arrays here are tiny. NumPy's idle worker threads would only burn a tenth of a second on each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The interpreter's last search for garbage would be a tenth of a whole `verify`, and every file is closed by then.

@@ -58,6 +58,7 @@ def progress(source: Source, activity: str) -> Iterator[Watcher | None]:
 
 
 def report(args: argparse.Namespace, checkup: Checkup, files: Mapping[str, object], saved: str | None) -> None:
+    """Print a checkup, with its trace on a terminal. `files` and `saved` tell what was written."""
     if not args.json and _can_draw(sys.stdout):
         from rich.console import Console
 

@@ -30,6 +30,8 @@ _ENDINGS = (Event.UNLOCKED, Event.REJECTED, Event.REFUSED, Event.TRY_AGAIN, Even
 
 @dataclass(frozen=True)
 class Scene:
+    """What was played, what the log and the relay did, and whether that was right."""
+
     what: str
     logged: str
     opened: bool

@@ -30,6 +30,8 @@ _TRY_AGAIN = (Reason.FAILURE_TO_ACQUIRE, Reason.CANCELLED)
 
 
 class Entry(Enum):
+    """How far the person at the door has got."""
+
     IDLE = auto()
     DECIDING = auto()
     SHOWING = auto()  # the result
@@ -37,6 +39,8 @@ class Entry(Enum):
 
 
 class Lock(Enum):
+    """What the relay was last told."""
+
     LOCKED = auto()
     RELEASED = auto()
     USED = auto()  # still released, and the door has opened
@@ -44,6 +48,8 @@ class Lock(Enum):
 
 
 class Leaf(Enum):
+    """The door itself, as its contact sees it."""
+
     UNKNOWN = auto()
     CLOSED = auto()
     OPEN = auto()

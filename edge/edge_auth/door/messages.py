@@ -47,6 +47,8 @@ class Perishable:
 
 @dataclass(frozen=True)
 class BadgeShown(Perishable):
+    """What the reader sent, which may be a badge or noise."""
+
     text: str = field(repr=False)
 
 
@@ -64,11 +66,13 @@ class Touched(Perishable):
 
 @dataclass(frozen=True)
 class ExitPressed(Perishable):
-    pass
+    """The exit button went down."""
 
 
 @dataclass(frozen=True)
 class RemoteCommand(Perishable):
+    """UNLOCK or LOCK, from the broker."""
+
     unlock: bool
 
 
@@ -93,6 +97,8 @@ class Denied:
 
 @dataclass(frozen=True)
 class DoorMoved:
+    """The contact's state, at its start and at each change."""
+
     is_open: bool
 
 
@@ -106,7 +112,7 @@ class Health:
 
 @dataclass(frozen=True)
 class TimePassed:
-    pass
+    """A deadline has come, and nothing else."""
 
 
 Input = Perishable | Denied | DoorMoved | Health | TimePassed
@@ -117,16 +123,22 @@ Input = Perishable | Denied | DoorMoved | Health | TimePassed
 
 @dataclass(frozen=True)
 class SetLock:
+    """Switch the relay."""
+
     released: bool
 
 
 @dataclass(frozen=True)
 class PassBadge:
+    """Offer this badge to the access panel."""
+
     badge: str
 
 
 @dataclass(frozen=True)
 class Show:
+    """Change the lights and the buzzer."""
+
     cue: Cue
 
 
@@ -140,6 +152,8 @@ class Decide:
 
 @dataclass(frozen=True)
 class DropClaim:
+    """End the open authentication, which logs why."""
+
     why: str
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Parts:
+    """A door's adapters. The service sends actions to the named ones; `inputs` only post."""
+
     lock: Lock | None = None
     indicator: "Indicator | None" = None
     mqtt: "MqttLink | None" = None

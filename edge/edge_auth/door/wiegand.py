@@ -18,6 +18,7 @@ def encode_card(badge: str | None, bits: int) -> str | None:
 
 
 def decode_card(frame: str) -> str | None:
+    """The badge in a frame, or None if its length or parity is wrong."""
     if len(frame) not in CARD_BITS:
         return None
     badge = str(int(frame[1:-1], 2))

@@ -10,7 +10,7 @@ import hmac
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -107,15 +107,15 @@ class Store:
         with self.transaction(write=False):
             return self._ledger.generation
 
-    @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[None]:
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
         """Make several calls one atomic step, or with `write=False` one consistent view. Inner calls join the outer.
 
         Raises RolledBackError if the store is behind its anchor.
         """
-        if self.database.in_transaction:
-            yield
-            return
+        return nullcontext() if self.database.in_transaction else self._transaction(write)
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[None]:
         if write and self._unwritable:
             raise self._unwritable
         with self.database.transaction(write=write):

@@ -32,7 +32,7 @@ def recording(person):
 
 @cache
 def probe(person):
-    """Another stretch of the enrolment's visit, which any working model accepts."""
+    """A later part of the enrolment's visit, which any working model accepts."""
     return simulate(person, 50).cut(35, 15)
 
 

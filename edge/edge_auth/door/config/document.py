@@ -16,6 +16,8 @@ _FIRST_NAME = re.compile(r"""\s*(?P<header>\[*)\s*["']?(?P<name>[^\s"'.=\]#]+)""
 
 @dataclass(frozen=True)
 class Finding:
+    """A mistake or a warning, with the table and key that it is about."""
+
     table: str
     key: str | None
     message: str
@@ -23,6 +25,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Document:
+    """A door file's text and its parsed content."""
+
     path: Path
     text: str
     content: dict[str, Any]

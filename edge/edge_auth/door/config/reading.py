@@ -15,6 +15,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def read_config(document: Document) -> DoorConfig:
+    """Raises ConfigError with a line and a fix for each mistake."""
     findings: list[Finding] = []
     tables = {name: _read_table(name, content, findings) for name, content in document.content.items()}
     if "sensor" not in tables:

@@ -122,6 +122,8 @@ LockTable = UsbRelayLock | GpioLock
 
 @dataclass(frozen=True, kw_only=True)
 class DoorConfig:
+    """A whole door file. docs/door-reference.md says what each key means."""
+
     sensor: SensorTable
     door: DoorTable = field(default_factory=DoorTable)
     reader: InputTable | None = None

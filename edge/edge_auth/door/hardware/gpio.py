@@ -16,6 +16,7 @@ BUFFERED_EDGES = 256
 
 
 def request_outputs(chip: str, lines: Iterable[int], *, active_low: bool) -> gpiod.LineRequest:
+    """Outputs that start inactive."""
     # The level is part of the request, so a line is never driven active, not even for an instant.
     return _request(
         chip, lines, gpiod.LineSettings(direction=Direction.OUTPUT, active_low=active_low, output_value=Value.INACTIVE)
@@ -39,6 +40,7 @@ def request_switch(chip: str, line: int, *, active_low: bool) -> gpiod.LineReque
 
 
 def request_pulses(chip: str, lines: Iterable[int]) -> gpiod.LineRequest:
+    """Inputs that report each falling edge, with the kernel's time."""
     return _request(
         chip, lines, gpiod.LineSettings(direction=Direction.INPUT, edge_detection=Edge.FALLING, bias=Bias.PULL_UP)
     )
@@ -53,6 +55,7 @@ def is_active(request: gpiod.LineRequest, line: int) -> bool:
 
 
 def edges(request: gpiod.LineRequest, timeout_s: float) -> list[gpiod.EdgeEvent]:
+    """The edges that have come, after waiting up to `timeout_s` for the first."""
     return request.read_edge_events() if request.wait_edge_events(timeout_s) else []
 
 

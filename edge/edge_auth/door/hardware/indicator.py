@@ -21,6 +21,8 @@ PATTERNS: dict[Cue, list[Step]] = {
 
 
 class Indicator(Adapter):
+    """Plays the pattern of the latest cue, on whichever of the three lines are wired."""
+
     def __init__(self, table: IndicatorTable, post: Post) -> None:
         super().__init__(Part.INDICATOR, post)
         self._table = table

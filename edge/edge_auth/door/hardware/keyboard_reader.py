@@ -35,6 +35,8 @@ CHARACTERS = {code: character for first, run in _RUNS_OF_KEYS.items() for code, 
 
 
 class KeyboardReader(Reader):
+    """Grabs the device, and takes key presses as on a US layout."""
+
     def __init__(self, part: Part, table: KeyboardInput, post: Post) -> None:
         super().__init__(part, post)
         self._path = Path(table.port)

@@ -17,6 +17,7 @@ _FIXES = {
 
 
 def open_port(path: str, baud: int, timeout_s: float) -> serial.Serial:
+    """Open a port for this program alone. Raises DeviceError with the likely fix."""
     try:
         return serial.Serial(path, baud, timeout=timeout_s, write_timeout=WRITE_TIMEOUT_S, exclusive=True)
     except serial.SerialException as error:

@@ -8,6 +8,8 @@ from edge_auth.door.threads import POLL_S, Post
 
 
 class SerialReader(Reader):
+    """Takes one entry from each line."""
+
     def __init__(self, part: Part, table: SerialInput, post: Post) -> None:
         super().__init__(part, post)
         self._table = table

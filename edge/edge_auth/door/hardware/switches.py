@@ -23,6 +23,8 @@ class ExitButton(Adapter):
 
 
 class DoorContact(Adapter):
+    """Reports whether the door is open, at the start and at each change."""
+
     def __init__(self, table: ContactTable, post: Post) -> None:
         super().__init__(Part.CONTACT, post)
         self._table = table

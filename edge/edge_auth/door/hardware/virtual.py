@@ -42,6 +42,8 @@ class VirtualPort:
 
 
 class VirtualRelay(VirtualPort):
+    """Hears what the service tells a USB relay."""
+
     def next_order(self, timeout_s: float) -> bool | None:
         """True for on, False for off, None if nothing was sent."""
         frame = self.receive(len(USB_ON), timeout_s)

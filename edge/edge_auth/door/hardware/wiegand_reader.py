@@ -17,6 +17,8 @@ FRAME_GAP_S = 0.025  # bits follow each other after about 2 ms
 
 
 class WiegandReader(Reader):
+    """Tells a card's frame from a key's by its length."""
+
     def __init__(self, part: Part, table: WiegandInput, post: Post) -> None:
         super().__init__(part, post)
         self._table = table

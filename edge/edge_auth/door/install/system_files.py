@@ -18,6 +18,7 @@ _HEADER = "# Written by `edge-auth door --setup`, which overwrites it."
 
 
 def unit(config: DoorConfig) -> str:
+    """The service, in a sandbox that allows no more than this door needs."""
     python = sys.executable.replace("%", "%%")
     door = f'"{python}" -I -m edge_auth door --config {CONFIG_FILE} --store {SYSTEM_STORE}'
     return f"""{_HEADER}
@@ -75,6 +76,7 @@ WantedBy=multi-user.target
 
 
 def user(config: DoorConfig) -> str:
+    """A sysusers.d file, with only the groups that this door needs."""
     has_keyboard = any(isinstance(table, KeyboardInput) for table in (config.reader, config.keypad))
     groups = {"dialout": True, "gpio": bool(config.gpio_tables), "input": has_keyboard}
     memberships = [f"m {USER} {group}" for group, is_needed in groups.items() if is_needed]
@@ -82,6 +84,7 @@ def user(config: DoorConfig) -> str:
 
 
 def udev_rules(config: DoorConfig) -> str:
+    """Rules that give the service its ports and GPIO chips."""
     lines = [_HEADER, "# ModemManager would send modem commands to these ports."]
     for name in _device_names(list(config.ports.values())):
         match = f'SYMLINK=="{name}"' if "/" in name or not name.startswith("tty") else f'KERNEL=="{name}"'

@@ -51,6 +51,8 @@ class _Channel(osdp.Channel):  # type: ignore[misc]
 
 
 class OsdpReader(Adapter):
+    """The peripheral's end of the bus. It is healthy only while the secure channel is up."""
+
     def __init__(self, table: OsdpTable, post: Post) -> None:
         super().__init__(Part.OSDP, post)
         self._table = table
