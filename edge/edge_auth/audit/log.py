@@ -180,7 +180,7 @@ class AuditLog:
         if mark and mark.identity != header.mark.identity:
             raise self._failure(None)
         if mark and mark.reached > header.last:
-            findings.append(Note(Event.LOG_DAMAGED, detail=f"entries {header.last + 1} to {mark.reached} are gone"))
+            findings.append(Note(Event.LOG_DAMAGED, detail=f"the entries after number {header.last} were gone"))
             header = header._replace(last=mark.reached)
         return header, findings
 

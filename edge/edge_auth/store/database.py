@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +60,11 @@ class Database:
         with self._errors():
             return self._connection.execute(statement, values).fetchall()
 
-    def rows(self, statement: str, *values: object) -> Iterator[Any]:
-        """As `run`, one row at a time."""
-        with self._errors():
-            yield from self._connection.execute(statement, values)
+    @contextmanager
+    def rows(self, statement: str, *values: object) -> Iterator[Iterator[Any]]:
+        """As `run`, one row at a time. The block bounds the reading, since a cursor that is left open keeps a lock."""
+        with self._errors(), closing(self._connection.execute(statement, values)) as cursor:
+            yield cursor
 
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or None."""

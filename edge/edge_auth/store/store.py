@@ -152,13 +152,13 @@ class Store:
 
     def scan(self, kind: str) -> dict[str, bytes]:
         """Every intact record of a kind, by key."""
-        with self.transaction(write=False):
-            return dict(self._intact_records(kind))
+        with self._intact_records(kind) as records:
+            return dict(records)
 
     def intact_keys(self, kind: str) -> list[str]:
         """The keys that `scan` would return, without holding the records in memory."""
-        with self.transaction(write=False):
-            return [key for key, _ in self._intact_records(kind)]
+        with self._intact_records(kind) as records:
+            return [key for key, _ in records]
 
     def put(self, kind: str, key: str, data: bytes) -> None:
         """Write a record, in place of any earlier one, be it intact or not. A key holds no zero byte."""
@@ -230,9 +230,11 @@ class Store:
         key, _, data = clear.partition(b"\0")
         return key.decode(), data
 
-    def _intact_records(self, kind: str) -> Iterator[tuple[str, bytes]]:
-        rows = self.database.rows("SELECT tag, value FROM records WHERE kind = ?", kind)
-        return filter(None, (self._open(kind, tag, stored) for tag, stored in rows))
+    @contextmanager
+    def _intact_records(self, kind: str) -> Iterator[Iterator[tuple[str, bytes]]]:
+        query = "SELECT tag, value FROM records WHERE kind = ?"
+        with self.transaction(write=False), self.database.rows(query, kind) as rows:
+            yield filter(None, (self._open(kind, tag, stored) for tag, stored in rows))
 
     def _rebuild(self, numbers: set[int]) -> None:
         pages: dict[int, Page] = {number: {} for number in numbers}

@@ -59,21 +59,25 @@ def test_only_the_right_person_with_the_right_badge_gets_in_and_changes_apply_at
     assert "unknown badge 99" in [entry.detail for entry in log.entries]
 
 
-def test_a_claim_that_is_open_when_the_service_stops_is_logged(rig):
-    rig.start().show_badge("1")
-    rig.expect("refused")
-    rig.sensor.play(None)
-    rig.show_badge()
-    time.sleep(0.5)
-    rig.service.terminate()
-    rig.service.wait(PATIENCE_S)
-    assert [entry.event for entry in EdgeAuth(rig.store).log(last=2).entries] == ["try_again", "stopped"]
+def test_a_claim_that_is_open_when_the_service_stops_is_logged(tmp_path):
+    def one_claim_has_followed_another():
+        rig.show_badge()
+        time.sleep(0.2)
+        return any("another claim followed" in line for line in rig.lines)
+
+    with Rig(tmp_path, store_with_alice(tmp_path / "store"), speed=1) as rig:
+        rig.start()
+        until(one_claim_has_followed_another)
+        rig.service.terminate()
+        rig.service.wait(PATIENCE_S)
+    entries = EdgeAuth(rig.store).log(last=2).entries
+    assert [(entry.event, entry.detail) for entry in entries] == [("try_again", "the service stopped"), ("stopped", "")]
 
 
 def test_a_badge_and_pin_from_while_the_service_was_frozen_open_nothing(rig, tmp_path):
     def badge_and_pin():
         rig.show_badge()
-        time.sleep(0.5)
+        time.sleep(1)
         keypad.send(f"{PIN}#".encode())
 
     EdgeAuth(rig.store).access("alice", pin=PIN)

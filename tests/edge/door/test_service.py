@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 
 from edge_auth import EdgeAuth, Source, lease
@@ -150,8 +150,10 @@ def test_a_stopped_command_loses_the_lease_and_is_told_when_it_goes_on(rig, monk
 
 def test_a_lease_takes_the_commands_settings_and_passes_on_the_sensors_errors(rig):
     rig.run("lock")
-    with Source(rate_hz=123).open(rig.store) as leased:
-        assert leased.read(0.1).rate_hz == leased.description.rate_hz == 123
+    rig.sensor.play(alice())
+    with Source(baud=57_600).open(rig.store) as leased:
+        assert leased.description.baud == 57_600
+        assert until(lambda: np.isfinite(leased.read(0.1).samples).any())
     with pytest.raises(SensorError, match="not possible"), Source(baud=-1).open(rig.store):
         pass
 
@@ -211,20 +213,18 @@ def with_broker(chip, broker, rig):
     return client, heard
 
 
-def test_an_unlock_that_a_frozen_broker_held_opens_nothing(broker, rig, with_broker):
+def test_an_unlock_that_a_frozen_broker_held_opens_nothing(broker, rig, with_broker, monkeypatch):
+    monkeypatch.setattr("edge_auth.door.remote.mqtt.SETTLING_S", 5.0)
     client, _ = with_broker
     broker.process.send_signal(signal.SIGSTOP)
     client.publish("edge-auth/door/command", "UNLOCK")
-    # A second sender that is still connecting publishes only after the thaw, when the door is connecting too.
-    login = ["-h", HOST, "-p", str(broker.port), "--cafile", broker.certificate, "-u", USERNAME, "-P", PASSWORD]
-    if sender := shutil.which("mosquitto_pub"):
-        rig.enter_context(subprocess.Popen([sender, *login, "-t", "edge-auth/door/command", "-m", "UNLOCK"]))
     rig.expect("fault: mqtt")
     time.sleep(MAX_INPUT_AGE_S)
     broker.process.send_signal(signal.SIGCONT)
     rig.expect("connected: mqtt")
+    # As from a sender that had been waiting to connect.
     client.publish("edge-auth/door/command", "UNLOCK")
-    assert rig.relay.next_order(4) is None
+    assert rig.relay.next_order(6) is None
     client.publish("edge-auth/door/command", "UNLOCK")
     assert rig.relay.next_order(PATIENCE_S) is True
 
