@@ -34,7 +34,7 @@ def data(shared, tmp_path_factory, worker_id):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
             unpacking = tmp_path_factory.mktemp("unpacking")
-            for name in ("heartprint", "ecg-id", "ludb", "nstdb"):
+            for name in ("heartprint", "ecg-id", "ludb", "nstdb", "ptb-xl"):
                 subprocess.run(["tar", "xf", shared / "data" / f"{name}.tar.xz", "-C", unpacking], check=True)
             unpacking.rename(folder)
     return folder

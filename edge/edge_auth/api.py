@@ -19,6 +19,7 @@ from edge_auth.audit.log import AuditLog, Contents
 from edge_auth.errors import (
     AuditError,
     LockedOutError,
+    LookalikeError,
     RolledBackError,
     StoreError,
     UnusableSignalError,
@@ -152,6 +153,7 @@ class EdgeAuth:
             applied = apply(members, as_path(bundle))
         replaced = ", new recovery key" if applied.recovery_key_replaced else ""
         detail = f"rotated: {len(applied.rotated)}, added: {len(applied.added)}{replaced}"
+        detail += "".join(f", moved to model {model}: {len(names)}" for model, names in applied.moved.items())
         self._note(Note(Event.APPLIED, detail=detail))
         return applied
 
@@ -165,24 +167,48 @@ class EdgeAuth:
         badge: str | int | None = None,
         mode: EnrolMode = "new",
         model: Path | str | None = None,
+        force: bool = False,
         on_progress: "Callable[[Progress], None]" = _ignore,
         on_recovery_key: "Callable[[Enrolled], None]" = _ignore,
     ) -> "Enrolled":
         """Enrol a person, making the store if there is none. All that can be refused is refused before the capture.
 
         `mode` is "new", "add" for a further visit, or "replace" to start afresh. `model` is a bundle's file; without
-        it, a further visit takes the member's model and all others the shipped one. `on_progress` is called a few
-        times a second with a live sensor. `on_recovery_key` is as for `init`.
+        it, the store's default is used, though a further visit keeps a model that was given for that member alone.
+        A further visit that looks like somebody else's, and a person who passes for most other members, raise
+        UnusableSignalError unless `force` is set. `on_progress` is called a few times a second with a live sensor.
+        `on_recovery_key` is as for `init`.
         """
         from edge_auth.enrolling import Enroller
 
-        enroller = Enroller(name, badge, mode, self.folder, self._members, self.clock)
-        enrolled = enroller.run(signal, _optional_path(model), on_progress, on_recovery_key)
+        enroller = Enroller(name, badge, mode, force is True, self.folder, self._members, self.clock)
+        try:
+            enrolled = enroller.run(signal, _optional_path(model), on_progress, on_recovery_key)
+        except LookalikeError as error:
+            self._note(Note(Event.FAULT, detail=str(error)))
+            raise
         replaced = "replaced a damaged record, and so suspended" if enrolled.was_damaged else "replaced"
         event, detail = Event.VISIT_ADDED if mode == "add" else Event.ENROLLED, replaced if mode == "replace" else ""
-        note = Note(event, enrolled.name, detail, member_id=enrolled.id)
-        self._note(*([Note(Event.STORE_CREATED)] if enrolled.recovery_key else []), note)
+        note = Note(
+            event, enrolled.name, "; ".join(filter(None, (detail, "forced" if force else ""))), member_id=enrolled.id
+        )
+        warnings = (Note(Event.FAULT, enrolled.name, warning, member_id=enrolled.id) for warning in enrolled.warnings)
+        self._note(*([Note(Event.STORE_CREATED)] if enrolled.recovery_key else []), note, *warnings)
         return enrolled
+
+    def default_model(self) -> str:
+        """The id of the model that people are enrolled with, and move to at strong matches."""
+        with self._members() as members:
+            return members.default_model().id
+
+    def set_default_model(self, model: Path | str | None) -> None:
+        """Choose a bundle's file, of which the store keeps a copy, or with None whichever model the release ships."""
+        from edge_auth.model.bundle import Bundle
+
+        bundle = None if model is None else Bundle.load(as_path(model))
+        with self._members() as members:
+            members.choose_model(bundle and bundle.checked())
+        self._note(Note(Event.MODEL_CHOSEN, detail=bundle.id if bundle else "the shipped one"))
 
     # Authentication
 

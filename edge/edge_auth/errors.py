@@ -86,3 +86,7 @@ class OutputError(EdgeAuthError):
 def describe(error: BaseException) -> str:
     """One line for the log. An error that is not meant for users keeps its type's name."""
     return str(error) if isinstance(error, EdgeAuthError | OSError) else f"{type(error).__name__}: {error}"
+
+
+class LookalikeError(UnusableSignalError):
+    """An enrolment passes for most of the other members, so the signal must be at fault."""

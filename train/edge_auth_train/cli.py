@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from edge_auth.cli.parsing import Program
 
 COMMANDS = {
+    "fetch": "Get the public data sets, and check them",
     "fit": "Train a network",
+    "gate": "Train the quality gate",
     "export": "Turn a trained network into an int8 model bundle",
     "score": "Score a protocol through the device's int8 and bit path",
-    "robustness": "Tabulate error against sensor quality",
+    "robustness": "Tabulate error against sensor quality and faults",
     "visits": "Measure what learned visits gain and risk",
+    "tables": "Measure every table of the accuracy page",
     "report": "Measure accuracy and attack the templates, in one HTML page",
     "reproduce": "Train the papers' variants and tabulate them beside the shipped model",
 }
-EXAMPLE = "edge-auth-train score weeks.csv --data recordings --out scores.csv"
+EXAMPLE = "edge-auth-train score weeks --data recordings --out scores.csv"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge_auth.model.network import silenced_stderr
+from edge_auth.signal.int8 import silenced_stderr
 from edge_auth_bridge.errors import needs_extra
 
 

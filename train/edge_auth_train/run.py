@@ -1,6 +1,5 @@
 """The folder in which `fit` keeps its state and leaves what `export` needs, whatever the recipe."""
 
-import csv
 import hashlib
 import json
 import tempfile
@@ -16,19 +15,23 @@ from numpy.typing import NDArray
 from edge_auth.errors import UsageError
 from edge_auth_bridge.errors import FileError
 from edge_auth_train import quiet
-from edge_auth_train.data.manifest import Entry
+from edge_auth_train.data.manifest import Entry, write_manifest
 
 MANIFEST = "manifest.csv"
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    network: Any  # a Keras model from [signal, key] to features; one signal broadcasts over many keys
+    network: Any  # a Keras model from [signal, key] to features, and perhaps to a cohort's cosines
     inputs: NDArray[np.float32]  # of training people, from which the int8 ranges are set
     front_end: str
     credit: str
     white: bool = True  # whether the features suit the polar quantiser without a projection
     losses: Sequence[tuple[float, float]] = ()  # training and validation, for each epoch
+
+    def features(self, signals: NDArray[np.float32], keys: NDArray[np.float32]) -> NDArray[np.float32]:
+        outputs = self.network([signals, keys], training=False)
+        return np.asarray(outputs[0] if isinstance(outputs, list | tuple) else outputs)
 
     def save(self, folder: Path) -> None:
         # The last file to be written marks the training as finished.
@@ -70,14 +73,12 @@ def claimed(folder: Path, settings: dict[str, Any], entries: Sequence[Entry]) ->
         if not record.exists() and (folder / MANIFEST).exists():
             raise UsageError(f"{folder} has a {MANIFEST} that the run would overwrite. Choose another with --out.")
         record.write_text(text)
-        with (folder / MANIFEST).open("w", encoding="utf-8", newline="") as file:
-            rows = ((entry.subject, entry.visit, entry.path.resolve(), entry.rate_hz) for entry in entries)
-            csv.writer(file).writerows([("subject", "visit", "path", "rate_hz"), *rows])
+        write_manifest(folder / MANIFEST, entries)
         yield
 
 
 @contextmanager
-def writing_in(folder: Path) -> Iterator[None]:
+def writing_in(folder: Path, option: str = "--out") -> Iterator[None]:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # a run holds signal, which is health data
         tempfile.TemporaryFile(dir=folder).close()  # better to find out now than after minutes of work
@@ -85,4 +86,4 @@ def writing_in(folder: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise FileError(f"Cannot write in {folder}: {error.strerror}. Choose another folder with --out.") from error
+        raise FileError(f"Cannot write in {folder}: {error.strerror}. Choose another folder with {option}.") from error

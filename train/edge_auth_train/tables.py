@@ -1,4 +1,4 @@
-"""Reading the CSV files that users write: manifests and protocols."""
+"""Reading the CSV files that users write, such as manifests and protocols; and printing tables for the manual."""
 
 import csv
 import re
@@ -61,3 +61,8 @@ def number(row: Mapping[str, str], column: str) -> float | None:
     if not (isfinite(value) and value >= 0):
         raise ValueError(f"{column} is {text!r}, where a number from 0 up belongs")
     return value
+
+
+def markdown(table: Sequence[Sequence[str]]) -> str:
+    header, *rows = (f"| {' | '.join(row)} |" for row in table)
+    return "\n".join([header, "|---" * len(table[0]) + "|", *rows])

@@ -39,6 +39,7 @@ class Event(StrEnum):
     EXPORTED = "exported"
     APPLIED = "applied"
     RECOVERY_RESET = "recovery_reset"
+    MODEL_CHOSEN = "model_chosen"
     RESTORED = "restored"
     # The log itself
     LOG_STARTED = "log_started"

@@ -198,17 +198,20 @@ class Authenticator:
             damaged = list(everyone.damaged)
             for member in everyone.members:
                 try:
-                    if stored := members.templates(member, member.current_visits(now)):
+                    if stored := members.templates(member, member.compared_visits(now, identifying=not member_id)):
                         compared[member.id], templates[member.id] = member, list(map(Template.from_bytes, stored))
                 except DamagedMemberError:
                     if member_id:
                         raise
                     damaged.append(member.name)
-            models = {visit.model for member in compared.values() for visit in member.current_visits(now)}
+            models = {template.bundle_id for own in templates.values() for template in own}
             bundles = {model: members.model(model) for model in models}
+            site = members.site()
         if not compared:
             raise UsageError("There is nobody to identify. See `edge-auth list`, or run `edge-auth enroll`.")
-        attempt = Attempt(Gallery(templates, bundles, strict=self._policy.strict), self._earlier)
+        margins = {member.id: member.standing.margin for member in compared.values()}
+        gallery = Gallery(templates, bundles, strict=self._policy.strict, site=site, margins=margins)
+        attempt = Attempt(gallery, self._earlier)
         return e.Ready(attempt, compared, tuple(sorted(damaged)))
 
     def _learn(self, members: MemberList, effect: e.Learn) -> None:

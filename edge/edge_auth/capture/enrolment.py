@@ -1,17 +1,19 @@
 """Collecting enough clean signal of one person to enrol them."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from bitarray.util import count_xor
 
-from edge_auth.capture.one_person import disagreement, without_odd_row
-from edge_auth.capture.windows import WINDOW_S, from_first_contact, row_or_problem, windows
+from edge_auth.capture.windows import WINDOW_S, Tally, analysed_windows, from_first_contact
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.beat_set import BeatSet
+from edge_auth.matching.template import KEY_BYTES, embed, expand_keys, packed
 from edge_auth.model.bundle import Bundle
-from edge_auth.signal.analysis import analyse, check_rate
+from edge_auth.model.front_ends import FRONT_ENDS
+from edge_auth.model.polar import Features
+from edge_auth.signal.analysis import Analysis, analyse, check_rate
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats, Recording, join
 
@@ -35,34 +37,42 @@ class Progress:
 class _Collection:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self.clean_s = 0.0
+        self.tally = Tally()
         self._rows: list[Floats] = []
-        self._problems: Counter[Problem] = Counter()
+        self._heights: list[float] = []
+        self._margins: list[float] = []
 
-    def add(self, stretch: Recording) -> Problem | None:
-        found = row_or_problem(self.bundle.front_end, stretch)
-        if isinstance(found, Problem):
-            self._problems[found] += 1
-            return found
-        self._rows.append(found)
-        self.clean_s += np.count_nonzero(np.isfinite(stretch.samples)) / stretch.rate_hz
-        return None
+    def add(self, window: Recording, analysis: Analysis) -> None:
+        front_end = FRONT_ENDS[self.bundle.front_end]
+        if window.seconds < front_end.shortest_s:
+            return
+        self.tally.add(window, analysis)
+        if analysis.problem is None:
+            self._rows.append(front_end.row(window, analysis))
+            self._heights.append(analysis.height)
+            self._margins.append(self.bundle.thresholds.impairment_margin(analysis.impairments))
 
-    def sample(self, otherwise: Problem = Problem.TOO_SHORT) -> BeatSet:
-        if self.clean_s < SHORTEST_S - 0.25 or len(self._rows) < 2:
-            problem = max(self._problems, key=self._problems.__getitem__, default=otherwise)
+    def beat_set(self, otherwise: str = Problem.TOO_SHORT.value) -> BeatSet:
+        bundle, tally = self.bundle, self.tally
+        if lasting := tally.lasting_problem:
+            raise UnusableSignalError(lasting.message)
+        if tally.clean_s < SHORTEST_S - 0.25:
+            cause = refused.message if (refused := tally.commonest_problem) else otherwise
             raise UnusableSignalError(
-                f"{problem.value} Enrolment needs {SHORTEST_S:g} s of clean signal, and got {int(self.clean_s)} s."
+                f"{cause} Enrolment needs {SHORTEST_S:g} s of clean signal, and got {int(tally.clean_s)} s."
             )
         # Spread over a long recording, so that the template spans its heart rates.
         chosen = np.linspace(0, len(self._rows) - 1, min(len(self._rows), _MOST_ROWS)).round().astype(int)
-        sample = without_odd_row(self.bundle, BeatSet(self.bundle.front_end, np.array(self._rows)[chosen]))
-        if disagreement(self.bundle, sample) > self.bundle.thresholds.same_capture:
+        height, margin = np.median([self._heights, self._margins], axis=1).tolist()
+        beat_set = BeatSet(bundle.front_end, np.array(self._rows)[chosen], height=height, margin=margin)
+        features = row_features(bundle, beat_set)
+        kept = _without_odd_row(bundle, features)
+        if disagreement(bundle, features[kept]) > bundle.thresholds.same_capture:
             raise UnusableSignalError(
                 "The start and the end of the signal do not look like the same person. Enrol again, with one "
                 "person holding still throughout. Add recordings of another day with `enroll --add`."
             )
-        return sample
+        return replace(beat_set, rows=beat_set.rows[kept])
 
 
 class Enrolment:
@@ -72,7 +82,7 @@ class Enrolment:
         self._collection = _Collection(bundle)
         self._pending = Recording(np.empty(0), 1)
         self._heard_s = self._last_clean_s = 0.0
-        self._problem: Problem | None = None
+        self._hint: str | None = None
 
     def feed(self, chunk: Recording) -> Progress:
         check_rate(chunk.rate_hz)
@@ -82,34 +92,74 @@ class Enrolment:
             pending = from_first_contact(pending)
             if pending.seconds < WINDOW_S:
                 break
-            self._problem = self._collection.add(pending.cut(0, WINDOW_S))
-            self._last_clean_s = self._last_clean_s if self._problem else self._heard_s
+            self._add(pending.cut(0, WINDOW_S))
+            self._last_clean_s = self._last_clean_s if self._hint else self._heard_s
             pending = pending.cut(WINDOW_S, pending.seconds)
         if len(chunk.samples) and np.isnan(chunk.samples).all():
-            self._problem = Problem.NO_CONTACT
+            self._hint = Problem.NO_CONTACT.value
         elif before_s < _HINT_AFTER_S <= pending.seconds:
-            self._problem = analyse(pending).problem
-        elif len(chunk.samples) and self._problem is Problem.NO_CONTACT:
-            self._problem = None
+            self._hint = analyse(pending).message
+        elif len(chunk.samples) and self._hint == Problem.NO_CONTACT.value:
+            self._hint = None
         self._pending = pending
         done = self._enough() or self._heard_s >= min(LIMIT_S, self._last_clean_s + PATIENCE_S)
-        hint = self._problem.value if self._problem else None
-        return Progress(min(self._collection.clean_s, TARGET_S), TARGET_S, hint, done)
+        return Progress(min(self._collection.tally.clean_s, TARGET_S), TARGET_S, self._hint, done)
 
     def finish(self) -> BeatSet:
+        """Raises UnusableSignalError with the cause, unless there was enough clean signal of one person."""
         if not self._enough() and self._pending.seconds >= _HINT_AFTER_S:
-            self._collection.add(self._pending)
-        return self._collection.sample(otherwise=self._problem or Problem.TOO_SHORT)
+            self._add(self._pending)
+        return self._collection.beat_set(otherwise=self._hint or Problem.TOO_SHORT.value)
+
+    def _add(self, window: Recording) -> None:
+        self._collection.add(window, analysis := analyse(window))
+        self._hint = analysis.message
 
     def _enough(self) -> bool:
-        return self._collection.clean_s >= TARGET_S - 0.25
+        return self._collection.tally.clean_s >= TARGET_S - 0.25
 
 
 def beat_set_of(bundle: Bundle, recordings: Sequence[Recording]) -> BeatSet:
-    """Enrol from whole recordings of one visit."""
+    """Enrol from whole recordings of one visit. Raises UnusableSignalError as `Enrolment.finish` does."""
     collection = _Collection(bundle)
     for recording in recordings:
         check_rate(recording.rate_hz)
-        for stretch in windows(recording):
-            collection.add(stretch)
-    return collection.sample()
+        for window, analysis in analysed_windows(recording):
+            collection.add(window, analysis)
+    return collection.beat_set()
+
+
+def row_features(bundle: Bundle, beat_set: BeatSet) -> Features:
+    """Of each row. Nothing made from them is kept, and a fixed key gives the same answer each time."""
+    keys = expand_keys(bundle, [bytes(KEY_BYTES)])
+    return np.vstack([embed(bundle, replace(beat_set, rows=row[None]), keys)[0] for row in beat_set.rows])
+
+
+def typical_window(bundle: Bundle, beat_set: BeatSet) -> BeatSet:
+    """The one row that is most like the others. It stands for the person where a whole visit would take too long."""
+    return replace(beat_set, rows=beat_set.rows[[int(_oddness(row_features(bundle, beat_set)).argmin())]])
+
+
+def disagreement(bundle: Bundle, features: Features) -> float:
+    """The most bits between an earlier and a later part, since people need not swap in the very middle."""
+    fewest = max(1, min(2, len(features) // 2))
+    splits = range(fewest, len(features) - fewest + 1)
+    return max((_hamming(bundle, features[:at].mean(axis=0), features[at:].mean(axis=0)) for at in splits), default=0)
+
+
+def _without_odd_row(bundle: Bundle, features: Features) -> list[int]:
+    """One window that is unlike every other is a jolt, not a second person."""
+    odd, limit = int(_oddness(features).argmax()), bundle.thresholds.same_capture
+    others = [at for at in range(len(features)) if at != odd]
+    is_jolt = len(others) > 1 and all(_hamming(bundle, features[at], features[odd]) > limit for at in others)
+    return others if is_jolt else list(range(len(features)))
+
+
+def _oddness(features: Features) -> Features:
+    return np.asarray(np.linalg.norm(features - features.mean(axis=0), axis=1))
+
+
+def _hamming(bundle: Bundle, first: Features, second: Features) -> float:
+    pairs = bundle.quantiser.pair(first)
+    one, other = (packed(bundle.quantiser.encode(features, pairs)) for features in (first, second))
+    return count_xor(one, other) / len(one)

@@ -21,6 +21,9 @@ def run(args: argparse.Namespace) -> int:
     lines = [f"New keys for {count(len(applied.rotated) + len(applied.added))}."]
     if applied.added:
         lines.append(f"New on this device: {names(applied.added)}.")
+    lines += [f"Moved to model {model}: {names(moved)}." for model, moved in applied.moved.items()]
+    if applied.default_model:
+        lines.append("That is now the store's default model.")
     if applied.not_rotated:
         lines.append(f"Still under their old keys: {names(applied.not_rotated)}.")
     lines += [f"{name}: {notice}." for name, notice in applied.notices]

@@ -33,7 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_mode = partial(modes.add_argument, dest="mode", action="store_const", default="new")
     add_mode("--add", const="add", help="record another visit of someone who is enrolled")
     add_mode("--replace", const="replace", help="start afresh; badge, PIN and rules stay")
-    parser.add_argument("--model", metavar="BUNDLE", help="a model bundle other than the shipped one")
+    parser.add_argument("--model", metavar="BUNDLE", help="a model bundle other than the store's default")
+    parser.add_argument(
+        "--force", action="store_true", help="enrol an ECG that is unlike this person's, or too like other members'"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,11 +52,14 @@ def run(args: argparse.Namespace) -> int:
             badge=args.badge,
             mode=args.mode,
             model=args.model,
+            force=args.force,
             on_progress=partial(_show, status),
             on_recovery_key=show_key,
         )
     if not enrolled.recovery_key:
         report_done(args, asdict(enrolled), _in_words(enrolled, args.mode))
+    for warning in enrolled.warnings:
+        note(warning)
     if enrolled.was_damaged:
         note(
             "The damaged record may have held a suspension, an expiry or a schedule, so they are suspended. Set their "

@@ -31,6 +31,7 @@ def _row(person: Listing) -> tuple[str, ...]:
         person.pin and ("PIN blocked" if person.pin_blocked else "PIN"),
         person.expires and f"expires {person.expires}",
         person.schedule,
+        person.tightened and "tighter threshold",
         person.visits and not person.rotatable and "no sealed beat set",
     )
     added = person.learned_visits + person.taught_visits

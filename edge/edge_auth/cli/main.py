@@ -27,6 +27,7 @@ COMMANDS = {
     "record": "Save a recording to a file",
     "door": "Run, check or set up the door service",
     "init": "Make a store and choose its recovery key",
+    "model": "Show or choose the store's default model",
     "export": "Write the store's people to a file for the offline key tool",
     "apply": "Take in new keys from the offline key tool",
     "restore": "Accept a store or log that was put back from a backup",

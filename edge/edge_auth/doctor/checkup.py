@@ -1,8 +1,10 @@
 """What is right and wrong with a signal, in figures and in plain words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 from edge_auth.capture.enrolment import SHORTEST_S
+from edge_auth.capture.windows import Tally, analysed_windows
 from edge_auth.signal.analysis import Analysis, analyse
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.errors import SensorError
@@ -12,6 +14,7 @@ from edge_auth_bridge.recording import Recording
 _STRONG_HUM = 0.5
 _MUCH_CLIPPING = 0.01
 _POOR_CONTACT = 0.9
+_STRONG_HIGH_PASS_HZ = 3.3
 
 # Causes that lie with the wiring, which only the owner can put right.
 _WIRING_ADVICE = {
@@ -19,6 +22,7 @@ _WIRING_ADVICE = {
     Problem.FLAT: "Check the board's power and its output wire; with several inputs, try another --channel.",
     Problem.HUM: "Run the computer from a battery, and connect the third electrode.",
     Problem.CLIPPED: "If it stays at a limit, moisten dry fingers, and turn down the board's gain if it has a trimmer.",
+    Problem.INTERFERENCE: "Run the board from a battery with nothing else on it, and see whether the trace changes.",
     Problem.NOISE: "Dry fingers are the usual cause: moisten them. Otherwise check --rate and --channel.",
 }
 
@@ -38,7 +42,7 @@ class Checkup:
 
     @property
     def verdict(self) -> str:
-        return self.analysis.problem.value if self.analysis.problem else "This is a usable ECG."
+        return self.analysis.message or "This is a usable ECG."
 
     @property
     def advice(self) -> list[str]:
@@ -55,8 +59,11 @@ class Checkup:
             "Contact or data was lost for a while: rest the hands, and check the cables.": (
                 analysis.contact_share < _POOR_CONTACT
             ),
-            f"It is too short to enrol from: that takes at least {SHORTEST_S:g} s.": (
-                round(self.recording.seconds, 1) < SHORTEST_S
+            "The sensor's high-pass filter bends the slow waves. A board that passes 0.5 Hz does better.": (
+                analysis.opinion is not None and analysis.opinion.high_pass_hz > _STRONG_HIGH_PASS_HZ
+            ),
+            f"It is too short to enrol from: that takes at least {SHORTEST_S:g} s of clean signal.": (
+                analysis.clean_s < SHORTEST_S - 0.25
             ),
         }
         return [advice for advice, applies in faults.items() if applies]
@@ -102,4 +109,16 @@ class Checkup:
 
 def examine(recording: Recording, source: str = "") -> Checkup:
     """Judge a recording as `verify` and `enroll` would. A poor signal is reported, never raised."""
-    return Checkup(source, recording, analyse(recording))
+    whole, tally, rates_bpm = analyse(recording), Tally(), list[float]()
+    for window, analysis in analysed_windows(recording):
+        tally.add(window, analysis)
+        rates_bpm += filter(None, [analysis.heart_rate_bpm])
+    # The whole gives the trace and the readings. The verdict is that of the windows, which is what gets compared.
+    refused = tally.lasting_problem or (None if rates_bpm else tally.commonest_problem)
+    if refused:
+        verdict = replace(whole, problem=refused.problem, opinion=refused.opinion, heart_rate_bpm=None, clean_s=0.0)
+    else:
+        heart_rate_bpm = whole.heart_rate_bpm or median(rates_bpm)
+        clean_s = min(tally.clean_s, whole.contact_share * recording.seconds)
+        verdict = replace(whole, problem=None, heart_rate_bpm=heart_rate_bpm, clean_s=clean_s)
+    return Checkup(source, recording, verdict)

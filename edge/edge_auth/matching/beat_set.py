@@ -2,27 +2,37 @@
 
 import struct
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 
 from edge_auth_bridge.recording import Floats
 
-_HEADER = struct.Struct("<16sH?")
+_HEADER = struct.Struct("<16sHB")
+_HEIGHT = struct.Struct("<f")
+_LEARNED, _HAS_HEIGHT = 1, 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BeatSet:
-    """Health data: store it only sealed."""
+    """The mean beats of one visit or one probe. It is health data: store it only sealed."""
 
     front_end: str
-    rows: Floats  # one for each stretch of signal
-    learned: bool = False  # taken from an accepted attempt, with nobody watching
+    rows: Floats  # one for each window of signal
+    learned: bool = False  # taken from an attempt, with nobody watching
+    height: float = nan  # the logarithm of the beat's height in the sensor's unit, where that is known
+    seconds: float = 0.0  # of clean signal in a probe; it is not stored with the beats
+    margin: float = 0.0  # what the impairments of an enrolment's signal would cost an attempt; not stored either
 
     def to_bytes(self) -> bytes:
-        return _HEADER.pack(self.front_end.encode(), len(self.rows), self.learned) + self.rows.astype("<f2").tobytes()
+        header = _HEADER.pack(self.front_end.encode(), len(self.rows), _HAS_HEIGHT | _LEARNED * self.learned)
+        return header + _HEIGHT.pack(self.height) + self.rows.astype("<f2").tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "BeatSet":
-        front_end, count, learned = _HEADER.unpack_from(data)
-        rows = np.frombuffer(data, "<f2", offset=_HEADER.size).reshape(count, -1).astype(np.float64)
-        return cls(front_end.rstrip(b"\0").decode(), rows, learned)
+        front_end, count, flags = _HEADER.unpack_from(data)
+        start, height = _HEADER.size, nan
+        if flags & _HAS_HEIGHT:
+            start, (height,) = start + _HEIGHT.size, _HEIGHT.unpack_from(data, start)
+        rows = np.frombuffer(data, "<f2", offset=start).reshape(count, -1).astype(np.float64)
+        return cls(front_end.rstrip(b"\0").decode(), rows, bool(flags & _LEARNED), height)

@@ -3,11 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge_auth.errors import UsageError
 from edge_auth.matching.matcher import Matcher
+from edge_auth.matching.peers import SiteCalibration
 from edge_auth.matching.template import Template
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
+from edge_auth_bridge.recording import Floats
 
 _STRONG = 5  # a strong match is one that impostors reach this many times less often than an acceptance
 
@@ -18,19 +22,26 @@ class Group:
 
     names: Sequence[str]
     matcher: Matcher
+    margins: Floats  # how much closer each one's match has to be, for their site's sake and their own
     threshold: float
-    strong: float  # a match this close to a supervised template is worth learning from
+    strong: float  # a match this close to an enrolled template is worth learning from
+    near: float  # a rejection this close is worth learning from, if a PIN vouches for it
 
 
 class Gallery:
+    """`site`, and the `margins` of those people who have one, come from `matching.peers`."""
+
     def __init__(
-        self, people: Mapping[str, Sequence[Template]], bundles: Mapping[str, Bundle], *, strict: bool = False
+        self,
+        people: Mapping[str, Sequence[Template]],
+        bundles: Mapping[str, Bundle],
+        *,
+        strict: bool = False,
+        site: SiteCalibration | None = None,
+        margins: Mapping[str, float] | None = None,
     ) -> None:
         self.people = people
-        by_bundle: dict[str, dict[str, list[Template]]] = {}
-        for name, templates in people.items():
-            for template in templates:
-                by_bundle.setdefault(template.bundle_id, {}).setdefault(name, []).append(template)
+        by_bundle = group_by_bundle(people)
         if not by_bundle:
             raise UsageError("Nobody is enrolled with an ECG. Run `edge-auth enroll` first.")
 
@@ -43,12 +54,22 @@ class Gallery:
                 f"{len(people)} people are too many to tell apart by ECG alone at a false-match rate of {fmr:.1%}; "
                 f"the limit is {most}. Name the person, with `edge-auth verify NAME` or a badge."
             )
-        self.groups = [
-            Group(
-                list(members),
-                Matcher(bundles[bundle_id], list(members.values())),
-                bundles[bundle_id].thresholds.at(fmr / comparisons),
-                bundles[bundle_id].thresholds.at(fmr / _STRONG),
-            )
-            for bundle_id, members in by_bundle.items()
-        ]
+        # Fewer points than a bundle was calibrated for only lower its false-match rate.
+        self.decision_points_s = min((bundles[bundle_id].decision_points_s for bundle_id in by_bundle), key=len)
+        self.groups, site = [], site or SiteCalibration()
+        for bundle_id, members in by_bundle.items():
+            bundle = bundles[bundle_id]
+            own = np.array([(margins or {}).get(name, 0.0) for name in members])
+            matcher = Matcher(bundle, list(members.values()), use_heights=site.heights_differ)
+            limits = bundle.thresholds.at(fmr / comparisons), bundle.thresholds.at(fmr / _STRONG)
+            total = site.margin(bundle.thresholds, fmr / comparisons) + own * bundle.thresholds.at(DEFAULT_FMR)
+            self.groups.append(Group(list(members), matcher, total, *limits, bundle.thresholds.near_miss))
+
+
+def group_by_bundle(people: Mapping[str, Sequence[Template]]) -> dict[str, dict[str, list[Template]]]:
+    """The templates by bundle id, and then by person."""
+    by_bundle: dict[str, dict[str, list[Template]]] = {}
+    for name, templates in people.items():
+        for template in templates:
+            by_bundle.setdefault(template.bundle_id, {}).setdefault(name, []).append(template)
+    return by_bundle

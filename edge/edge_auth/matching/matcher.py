@@ -7,20 +7,29 @@ from bitarray import bitarray
 from numpy.typing import NDArray
 
 from edge_auth.matching.beat_set import BeatSet
-from edge_auth.matching.template import Template, expand_keys, keyed_features, packed
+from edge_auth.matching.template import Template, embed, expand_keys, packed
 from edge_auth.model.bundle import Bundle
+from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth_bridge.recording import Floats
+
+_ALONE = 8  # one template of several must match as closely as impostors do this many times less often
 
 
 class Matcher:
-    """For the templates of one bundle. Building it does the work that does not depend on the probe."""
+    """For the templates of one bundle. Building it does the work that does not depend on the probe.
 
-    def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]]) -> None:
+    Distances are normalised, where the bundle says how. Beats' heights count only with `use_heights`.
+    """
+
+    def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]], *, use_heights: bool = False) -> None:
         self.bundle = bundle
         self.templates = [template for templates in people for template in templates]
         self._counts = np.array([len(templates) for templates in people])
         self._firsts = np.cumsum(self._counts) - self._counts
         self._supervised = np.array([not template.learned for template in self.templates])
+        self._alone_margin = bundle.thresholds.at(DEFAULT_FMR) - bundle.thresholds.at(DEFAULT_FMR / _ALONE)
+        self._crowdings = np.array([template.crowding for template in self.templates])
+        self._heights = np.array([template.height if use_heights else np.nan for template in self.templates])
         self._bits = bitarray()
         for template in self.templates:
             self._bits += template.bits
@@ -30,23 +39,31 @@ class Matcher:
         self._pairs = np.stack([template.pairs for template in self.templates], axis=1) + row_starts
 
     def template_distances(self, probe: BeatSet) -> Floats:
-        bits = self.bundle.quantiser.encode(keyed_features(self.bundle, probe, self._keys), self._pairs)
+        features, crowding = embed(self.bundle, probe, self._keys)
+        bits = self.bundle.quantiser.encode(features, self._pairs)
         length, differences = bits.shape[1], packed(bits) ^ self._bits
         differing = [differences.count(1, start, start + length) for start in range(0, bits.size, length)]
-        return np.asarray(np.array(differing) / length)
+        hamming = np.asarray(np.array(differing) / length)
+        if normalisation := self.bundle.normalisation:
+            return normalisation.distances(hamming, self._crowdings + crowding, self._heights - probe.height)
+        return hamming
 
     def distances(self, probe: BeatSet) -> Floats:
         """One for each person."""
         return self.fuse(self.template_distances(probe))
 
     def fuse(self, template_distances: Floats) -> Floats:
-        """Learned templates count only where they help, so that a poor one cannot lock its owner out."""
+        """One distance for each person, from one for each template.
+
+        Learned templates count only where they help, so that a poor one cannot lock its owner out. One template alone
+        can carry a clear match, since a heart that has changed is far from all its older ones.
+        """
         if len(template_distances) == len(self._counts):
             return template_distances
         everything = np.ones(len(template_distances), dtype=bool)
-        return np.minimum(
-            self._blend(template_distances, everything), self._blend(template_distances, self._supervised)
-        )
+        alone = np.minimum.reduceat(template_distances, self._firsts) + self._alone_margin
+        blends = (self._blend(template_distances, chosen) for chosen in (everything, self._supervised))
+        return np.asarray(np.minimum.reduce([alone, *blends]))
 
     def _blend(self, distances: Floats, chosen: NDArray[np.bool_]) -> Floats:
         """Halfway between nearest and mean. The nearest alone would give an impostor a chance with each template."""

@@ -5,6 +5,7 @@ import os
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 from bitarray import bitarray
@@ -13,45 +14,52 @@ from edge_auth.errors import BundleError
 from edge_auth.matching.beat_set import BeatSet
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import FRONT_ENDS
-from edge_auth.model.network import Int8s
 from edge_auth.model.polar import Bits, Features, Pairs
+from edge_auth.signal.int8 import Int8s
 
 KEY_BYTES = 32
 
 _HEADER = struct.Struct(f"<8s{KEY_BYTES}s?II")
+_TRAITS = struct.Struct("<ff")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Template:
-    """Every field is secret: the pairing is biometric data too, and the key undoes the binding."""
+    """Every field is secret: the pairing is biometric data too, and the key undoes the binding.
+
+    Crowding and height are the same under every key, and would link two templates. So the key masks them in store.
+    """
 
     bundle_id: str
     key: bytes
     pairs: Pairs
     bits: bitarray
     learned: bool = False
+    crowding: float = 0.0
+    height: float = nan
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(bytes.fromhex(self.bundle_id), self.key, self.learned, self.pairs.size, len(self.bits))
-        return header + self.pairs.astype("<u2").tobytes() + self.bits.tobytes()
+        traits = _masked(_TRAITS.pack(self.crowding, self.height), self.key)
+        return header + self.pairs.astype("<u2").tobytes() + self.bits.tobytes() + traits
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
         bundle_id, key, learned, index_count, bit_count = _HEADER.unpack_from(data)
         pairs = np.frombuffer(data, "<u2", index_count, _HEADER.size).reshape(2, -1)
-        bits = bitarray(data[_HEADER.size + pairs.nbytes :])[:bit_count]
-        return cls(bundle_id.hex(), key, pairs, bits, learned)
+        start = _HEADER.size + pairs.nbytes
+        end = start + -(-bit_count // 8)
+        traits = _TRAITS.unpack(_masked(data[end:], key)) if data[end:] else ()
+        return cls(bundle_id.hex(), key, pairs, bitarray(data[start:end])[:bit_count], learned, *traits)
 
 
-def make_template(bundle: Bundle, sample: BeatSet, key: bytes | None = None) -> Template:
+def make_template(bundle: Bundle, beat_set: BeatSet, key: bytes | None = None) -> Template:
     """Under a fresh random key, unless an evaluation gives one."""
     key = key or os.urandom(KEY_BYTES)
-    return from_features(bundle, keyed_features(bundle, sample, expand_keys(bundle, [key]))[0], key, sample.learned)
-
-
-def from_features(bundle: Bundle, features: Features, key: bytes, learned: bool = False) -> Template:
+    (features,), crowding = embed(bundle, beat_set, expand_keys(bundle, [key]))
     pairs = bundle.quantiser.pair(features)
-    return Template(bundle.id, key, pairs, packed(bundle.quantiser.encode(features, pairs)), learned)
+    bits = packed(bundle.quantiser.encode(features, pairs))
+    return Template(bundle.id, key, pairs, bits, beat_set.learned, crowding, beat_set.height)
 
 
 def key_signs(keys: Sequence[bytes], length: int) -> Bits:
@@ -64,20 +72,28 @@ def expand_keys(bundle: Bundle, keys: Sequence[bytes]) -> Int8s:
     return bundle.network.quantise_keys(key_signs(keys, bundle.network.key_length))
 
 
-def keyed_features(bundle: Bundle, sample: BeatSet, keys: Int8s) -> Features:
-    """The mean over the sample's rows, under each key."""
-    if sample.front_end != bundle.front_end:
+def embed(bundle: Bundle, beat_set: BeatSet, keys: Int8s) -> tuple[Features, float]:
+    """The features under each key, and the crowding. Both are means over the beat set's rows."""
+    if beat_set.front_end != bundle.front_end:
         raise BundleError(f"Model {bundle.id} needs other signal than was kept of this person. Enrol them again.")
-    network_input = FRONT_ENDS[bundle.front_end].network_input
-    features = bundle.network.features(network_input(sample.rows[0]), keys)
-    for row in sample.rows[1:]:
-        features += bundle.network.features(network_input(row), keys)
-    if len(sample.rows) > 1:
-        features /= len(sample.rows)
-    return bundle.projection(features) if bundle.projection else features
+    network_input, count = FRONT_ENDS[bundle.front_end].network_input, len(beat_set.rows)
+    total, crowding = None, 0.0
+    for row in beat_set.rows:
+        features, cohort = bundle.network.run(network_input(row), keys)
+        total = features if total is None else np.add(total, features, out=features)
+        if bundle.normalisation and cohort is not None:
+            crowding += bundle.normalisation.crowding(cohort)
+    if count > 1:
+        features /= count
+    return bundle.projection(features) if bundle.projection else features, crowding / count
 
 
 def packed(bits: Bits) -> bitarray:
     array = bitarray(np.packbits(bits).tobytes())
     del array[bits.size :]
     return array
+
+
+def _masked(data: bytes, key: bytes) -> bytes:
+    mask = hashlib.blake2s(b"traits", key=key, digest_size=len(data)).digest()
+    return (int.from_bytes(data) ^ int.from_bytes(mask)).to_bytes(len(data))

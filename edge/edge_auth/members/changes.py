@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 from edge_auth.errors import DamagedMemberError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import as_seen, clean_name, new_pin_verifier, normalise_badge
-from edge_auth.members.member import MAX_VISITS, Access, Member, Visit, VisitData, VisitKind, new_id
+from edge_auth.members.member import MAX_VISITS, Access, Member, Standing, Visit, VisitData, VisitKind, new_id
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.schedule import Schedule, last_moment
 
@@ -71,12 +71,15 @@ def enrol(
     *,
     badge: str | None = None,
     mode: EnrolMode = "new",
+    standing: Standing | None = None,
 ) -> Enrollee:
     """Store a watched visit: a member's first (`new`), a further one (`add`), or one in place of all (`replace`)."""
     with members.transaction():
         member, was_damaged = check_enrolment(members, name, badge, mode)
         if mode != "add":
             members.clear_counters(lockout.ecg(member.id))
+        if standing:
+            member = replace(member, standing=standing.tightened(member.standing.margin))
         member = _add_visit(members, member, bundle, beat_set, VisitKind.ENROLLED)
         if mode == "replace":
             members.erase_unused_models()
@@ -84,7 +87,7 @@ def enrol(
 
 
 def learn(members: MemberList, matched: Member, beat_set: "BeatSet", kind: VisitKind) -> bool:
-    """Add a learned or taught visit under the model of the latest enrolled one. Returns whether it was added.
+    """Add a learned or taught visit, and return whether it was added. A learned one may move the member to a new model.
 
     It is not if one of its kind was added within a day, or if what vouched for it has changed since `matched` was read.
     """
@@ -94,12 +97,16 @@ def learn(members: MemberList, matched: Member, beat_set: "BeatSet", kind: Visit
             return False
         if kind is VisitKind.TAUGHT and member.access.pin_verifier != matched.access.pin_verifier:
             return False
-        bundle = members.model(member.enrolled[-1].model)
+        own = members.model(member.model or "")
+        bundle = members.model_for(member) if kind is VisitKind.LEARNED else own
+        bundle = bundle if bundle.front_end == beat_set.front_end else own
         if bundle.front_end != beat_set.front_end:
             return False
         member = replace(member, taught_at=now) if kind is VisitKind.TAUGHT else replace(member, learned_at=now)
-        # Marked as learned, its template never vouches for another.
-        _add_visit(members, member, bundle, replace(beat_set, learned=True), kind)
+        if kind is VisitKind.LEARNED and (bundle.id != own.id or member.is_moving):
+            kind = VisitKind.MOVED
+        # Marked as learned, a template never vouches for another. A moved one has to, in place of the enrolment.
+        _add_visit(members, member, bundle, replace(beat_set, learned=kind is not VisitKind.MOVED), kind)
     return True
 
 
@@ -214,7 +221,15 @@ def _add_visit(members: MemberList, member: Member, bundle: "Bundle", beat_set: 
     from edge_auth.matching.template import make_template
 
     recovery_key, now = members.recovery_key, members.clock.now()
-    visit = Visit(new_id(), kind, bundle.id, now, round(now.unix_s), sealed=recovery_key is not None)
+    visit = Visit(
+        new_id(),
+        kind,
+        bundle.id,
+        now,
+        round(now.unix_s),
+        sealed=recovery_key is not None,
+        seconds=round(beat_set.seconds, 1),
+    )
     sealed = recovery_key.seal(beat_set.to_bytes(), visit.seal_context(member.id)) if recovery_key else b""
     member = member.with_visits([*member.current_visits(now), visit])
     members.put_model(bundle.id, bundle.to_bytes())

@@ -30,11 +30,12 @@ class Listing:
     pin_blocked: bool = False
     taught_visits: int = 0
     id: str = ""
+    tightened: bool = False  # they looked so like other members that their matches have to be closer
 
 
 @dataclass(frozen=True)
 class VisitListing:
-    """One visit. `number` is what `remove_visit` takes, and `kind` is "enrolled", "learned" or "taught"."""
+    """One visit. `remove_visit` takes its `number`. `kind` is "enrolled", "learned", "taught" or "moved"."""
 
     number: int
     kind: str
@@ -85,9 +86,9 @@ def _listing(members: MemberList, member: Member, intact: Collection[tuple[str, 
     return Listing(
         member.name,
         visits=kinds.count(VisitKind.ENROLLED),
-        learned_visits=kinds.count(VisitKind.LEARNED),
+        learned_visits=kinds.count(VisitKind.LEARNED) + kinds.count(VisitKind.MOVED),
         taught_visits=kinds.count(VisitKind.TAUGHT),
-        models=tuple(member.models),
+        models=tuple(sorted({visit.model for visit in member.compared_visits(now)})),
         key_age_days=int(oldest_days) if oldest_days > -1 else None,
         rotatable=any(visit.sealed for visit in member.enrolled),
         badge=access.badge,
@@ -99,4 +100,5 @@ def _listing(members: MemberList, member: Member, intact: Collection[tuple[str, 
         blocked=ecg.is_blocked(now),
         pin_blocked=pin.is_blocked(now),
         id=member.id,
+        tightened=member.standing.margin > 0,
     )

@@ -15,6 +15,8 @@ from edge_auth.store.clock import DAY_S, Moment
 
 LEARN_EVERY_S = DAY_S
 TAUGHT_LIFE_S = 90 * DAY_S
+EARLIER_SHIPPED_MODELS = ("e2ba576d43e4aceb",)
+MOVED_AFTER_S = 10.0  # of signal under a new model: as much as the shortest enrolment
 
 
 class VisitKind(StrEnum):
@@ -23,9 +25,10 @@ class VisitKind(StrEnum):
     ENROLLED = "enrolled"  # an administrator, who watched
     LEARNED = "learned"  # a strong match with an enrolled visit
     TAUGHT = "taught"  # the right PIN, straight after a near miss
+    MOVED = "moved"  # a strong match, kept under the store's default model in place of an enrolment with it
 
 
-MAX_VISITS = {VisitKind.ENROLLED: 5, VisitKind.LEARNED: 3, VisitKind.TAUGHT: 2}
+MAX_VISITS = {VisitKind.ENROLLED: 5, VisitKind.LEARNED: 3, VisitKind.TAUGHT: 2, VisitKind.MOVED: 6}
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Visit:
     keyed_at: float
     sealed: bool
     sealed_name: str | None = None
+    seconds: float = 0.0  # of clean signal, unless it was enrolled
 
     def has_expired(self, now: Moment) -> bool:
         """Only taught visits expire, and in doubt they have."""
@@ -93,6 +97,17 @@ class VisitData(NamedTuple):
         return "VisitData()"
 
 
+class Standing(NamedTuple):
+    """What comparing a member's enrolment with the other members showed. `matching.peers` explains the figures."""
+
+    compared: int = 0
+    near: int = 0
+    margin: float = 0.0  # the share of the threshold by which this member's matches have to be closer
+
+    def tightened(self, margin: float) -> "Standing":
+        return self._replace(margin=max(self.margin, margin))
+
+
 @dataclass(frozen=True)
 class Member:
     """`id` lasts for good and is the same at every door. `enrolment_id` changes when the ECG is enrolled afresh."""
@@ -108,6 +123,7 @@ class Member:
     taught_at: Moment | None = None
     # The device that this record came from, until the owner changes the member here.
     copied_from: str | None = None
+    standing: Standing = field(default_factory=Standing)
 
     @property
     def enrolled(self) -> tuple[Visit, ...]:
@@ -118,12 +134,34 @@ class Member:
     def models(self) -> list[str]:
         return sorted({visit.model for visit in self.visits})
 
+    @property
+    def model(self) -> str | None:
+        """That of the latest visit that was enrolled or moved."""
+        return next((v.model for v in reversed(self.visits) if v.kind in (VisitKind.ENROLLED, VisitKind.MOVED)), None)
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether there is too little signal under their new model, so that they still need the one before."""
+        own = [visit for visit in self.visits if visit.model == self.model]
+        moved_s = sum(visit.seconds for visit in own if visit.kind is VisitKind.MOVED)
+        return bool(own) and moved_s < MOVED_AFTER_S and not any(visit.kind is VisitKind.ENROLLED for visit in own)
+
     def visits_of(self, kind: VisitKind) -> tuple[Visit, ...]:
         return tuple(visit for visit in self.visits if visit.kind is kind)
 
     def current_visits(self, now: Moment) -> tuple[Visit, ...]:
-        """The visits that a probe is compared with."""
         return tuple(visit for visit in self.visits if not visit.has_expired(now))
+
+    def compared_visits(self, now: Moment, *, identifying: bool = False) -> tuple[Visit, ...]:
+        """Those that a probe is compared with. Visits under a model that the member has left wait for a rotation.
+
+        Each model is another chance for an impostor, which an identification cannot spare.
+        """
+        visits, model = self.current_visits(now), self.model
+        if self.is_moving:
+            return tuple(visit for visit in visits if not (identifying and visit.model == model))
+        has_moved = any(visit.kind is VisitKind.MOVED for visit in visits)
+        return tuple(v for v in visits if v.model == model or not (has_moved or v.model in EARLIER_SHIPPED_MODELS))
 
     def may_learn(self, kind: VisitKind, now: Moment) -> bool:
         """Whether a day has passed since the last visit of that kind was added."""
@@ -138,10 +176,10 @@ class Member:
         return (self.enrolment_id, self.removed_visits) == (earlier.enrolment_id, earlier.removed_visits)
 
     def with_visits(self, visits: Sequence[Visit]) -> "Member":
-        """With these visits, less the oldest learned and taught ones that exceed MAX_VISITS."""
+        """With these visits, less the oldest unwatched ones that exceed MAX_VISITS."""
         surplus = [
             visit
-            for kind in (VisitKind.LEARNED, VisitKind.TAUGHT)
+            for kind in (VisitKind.LEARNED, VisitKind.TAUGHT, VisitKind.MOVED)
             for visit in [each for each in visits if each.kind is kind][: -MAX_VISITS[kind]]
         ]
         return replace(self, visits=tuple(visit for visit in visits if visit not in surplus))
@@ -174,6 +212,7 @@ class Member:
                 for visit in fields["visits"]
             )
             fields["removed_visits"] = tuple(fields["removed_visits"])
+            fields["standing"] = Standing(*fields.get("standing", ()))
             for key in ("learned_at", "taught_at"):
                 fields[key] = fields[key] and Moment(*fields[key])
             return cls(**fields)

@@ -24,12 +24,13 @@ from edge_auth.errors import DamagedMemberError, DamagedRecordError, StoreError,
 from edge_auth.members import lockout
 from edge_auth.members.credentials import as_seen, clean_name, normalise_badge
 from edge_auth.members.lockout import Counter
-from edge_auth.members.member import Member, Visit, VisitData
+from edge_auth.members.member import EARLIER_SHIPPED_MODELS, Member, Standing, Visit, VisitData
 from edge_auth.store.clock import Moment, SiteClock
 from edge_auth.store.store import Store, new_store
 
 # What needs NumPy or key pairs is imported where it is used, so that `list` and `verify` start sooner.
 if TYPE_CHECKING:
+    from edge_auth.matching.peers import SiteCalibration
     from edge_auth.model.bundle import Bundle
     from edge_auth.store.keypairs import PublicKey
 
@@ -206,6 +207,7 @@ class MemberList:
                 self._erase_leftovers(member.id)
             if earlier:
                 self._erase_parts(earlier, kept=member)
+            self._count_in_site(member.standing, instead_of=earlier)
             self.store.put("member", member.id, member.to_bytes())
             if earlier is None or earlier.name != member.name:
                 self.put_name(member.name, member.id)
@@ -237,11 +239,18 @@ class MemberList:
                 self._erase_parts(member, kept=Member(member_id, name, ""))
             else:
                 self._erase_leftovers(member_id)
+            self._count_in_site(Standing(), instead_of=member)
             self.store.erase("member", member_id)
             self.put_name(name, None)
             self.clear_counters(lockout.ecg(member_id), lockout.pin(member_id))
             for key in self._tombstones(member_id, name):
                 self.store.put("deleted", key, b"")
+
+    def site(self) -> "SiteCalibration":
+        """What the members' enrolments show about this site's sensor."""
+        from edge_auth.matching.peers import SiteCalibration
+
+        return SiteCalibration(**self.store.setting("site", {}))
 
     # Counters
 
@@ -287,6 +296,35 @@ class MemberList:
             "Apply a rotation made from an earlier export, or enrol its people again with --replace."
         )
 
+    def has_model(self, model_id: str) -> bool:
+        """Whether `model` would find it."""
+        with suppress(StoreError):
+            return bool(self.model(model_id))
+        return False
+
+    @property
+    def chosen_model(self) -> str | None:
+        """The id of the store's default model, unless that is whichever the release ships."""
+        chosen: str | None = self.store.setting("default_model")
+        return chosen
+
+    def choose_model(self, bundle: "Bundle | None") -> None:
+        with self.transaction():
+            if bundle:
+                self.put_model(bundle.id, bundle.to_bytes())
+            self.store.put_setting("default_model", bundle and bundle.id)
+            self.erase_unused_models()
+
+    def default_model(self) -> "Bundle":
+        from edge_auth.model.bundle import default_bundle
+
+        return self.model(chosen) if (chosen := self.chosen_model) else default_bundle()
+
+    def model_for(self, member: Member) -> "Bundle":
+        """For a further visit. A model that was given for this member alone stays, unless the store has chosen one."""
+        stays = member.model and member.model not in EARLIER_SHIPPED_MODELS and not self.chosen_model
+        return self.model(member.model) if member.model and stays else self.default_model()
+
     def put_model(self, model_id: str, bundle: bytes) -> None:
         """Keep a bundle, unless an intact copy is there."""
         if self.model_bytes(model_id) is None:
@@ -297,9 +335,18 @@ class MemberList:
         with self.transaction():
             records = self.store.scan("member")
             if records.keys() >= set(self._ids().values()):  # a damaged record may yet be restored
-                for model_id in self.store.intact_keys("model"):
+                for model_id in set(self.store.intact_keys("model")) - {self.chosen_model}:
                     if not any(f'"model":"{model_id}"'.encode() in record for record in records.values()):
                         self.store.erase("model", model_id)
+
+    def _count_in_site(self, standing: Standing, instead_of: Member | None) -> None:
+        """The site's sums are kept apart from the members' own figures, so that a decision reads one record."""
+        earlier = instead_of.standing if instead_of else Standing()
+        if (standing.compared, standing.near) != (earlier.compared, earlier.near):
+            site = self.store.setting("site", {})
+            for name in ("compared", "near"):
+                site[name] = site.get(name, 0) + getattr(standing, name) - getattr(earlier, name)
+            self.store.put_setting("site", site)
 
     def _ids(self) -> dict[str, str]:
         return {name: its_id for ids in self.store.scan("name").values() for name, its_id in json.loads(ids).items()}

@@ -1,10 +1,11 @@
-"""What a network sees of a stretch of signal.
+"""What a network sees of a window of signal.
 
-A front end makes one row per stretch, which is what gets sealed for key rotation, and turns rows into network input.
-Its name stands for all its signal settings. Stored models and sealed rows rely on them, so a change needs a new name.
+A front end makes one row per window, which is what gets sealed for key rotation, and turns rows into network input.
+A bundle states the signal settings that it was trained with, and is refused if they are not these. Sealed rows rely on
+them too, so other settings need a front end of another name.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from edge_auth.signal.analysis import Analysis
 from edge_auth.signal.average import OFFSETS
 from edge_auth.signal.contact import fill_gaps, find_gaps
-from edge_auth.signal.filters import RATE_HZ
+from edge_auth.signal.filters import BAND_HZ, MAINS_HZ, RATE_HZ
 from edge_auth_bridge.recording import Floats, Recording
 
 MEAN_BEAT = "mean-beat"
@@ -26,6 +27,7 @@ _IN_QRS = BEAT_TIMES.clip(-10, 10)
 # How waves change with the interval between beats, as powers of it: the times of P and T, and the height of T.
 _TIME_POWERS = np.where(BEAT_TIMES < 0, 0.2, 0.39)
 _GAIN_POWERS = np.interp(BEAT_TIMES, [16, 32], [0, -0.25])
+_USUAL_INTERVAL_S = 0.8
 _WINDOW_S = 5
 
 
@@ -34,11 +36,12 @@ class FrontEnd:
     shortest_s: float
     row: Callable[[Recording, Analysis], Floats]
     network_input: Callable[[Floats], Floats]  # of one row, as (time, channel)
+    settings: Mapping[str, object]  # as JSON holds them
 
 
 def rate_corrected(row: Floats) -> Floats:
     """The mean beat at BEAT_TIMES, with what heart rate does to the P and T waves undone."""
-    slowness = min(max(row[-1], 0.4), 1.4) / 0.8
+    slowness = min(max(row[-1], 0.4), 1.4) / _USUAL_INTERVAL_S
     times = _IN_QRS + (BEAT_TIMES - _IN_QRS) * slowness**_TIME_POWERS
     return np.asarray(np.interp(times, OFFSETS, row[:-1]) * slowness**_GAIN_POWERS)
 
@@ -72,7 +75,16 @@ def _raw_window_row(recording: Recording, analysis: Analysis) -> Floats:
     return np.asarray((samples - samples.mean()) / samples.std())
 
 
+_MEAN_BEAT_SETTINGS = {
+    "rate_hz": RATE_HZ,
+    "band_hz": list(BAND_HZ),
+    "mains_hz": list(MAINS_HZ),
+    "beat_s": [(BEAT_TIMES[0] + MARGIN) / RATE_HZ, (BEAT_TIMES[-1] + 1 - MARGIN) / RATE_HZ],
+    "corrected_to_interval_s": _USUAL_INTERVAL_S,
+}
 FRONT_ENDS = {
-    MEAN_BEAT: FrontEnd(0, _mean_beat_row, lambda row: beat_channels(rate_corrected(row))),
-    RAW_WINDOW: FrontEnd(_WINDOW_S - 0.05, _raw_window_row, lambda row: row[:, None]),
+    MEAN_BEAT: FrontEnd(0, _mean_beat_row, lambda row: beat_channels(rate_corrected(row)), _MEAN_BEAT_SETTINGS),
+    RAW_WINDOW: FrontEnd(
+        _WINDOW_S - 0.05, _raw_window_row, lambda row: row[:, None], {"rate_hz": RATE_HZ, "window_s": _WINDOW_S}
+    ),
 }

@@ -4,14 +4,17 @@ The owner's later decisions on this device always stand. A member who was copied
 here *follows* that source: they take its name, enrolment and access. All others only get new keys.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
 from edge_auth.errors import RotationError
 from edge_auth.members.changes import reset_recovery_key
+from edge_auth.members.likeness import note_heights
 from edge_auth.members.member import Member, VisitKind
 from edge_auth.members.member_list import MemberList
+from edge_auth.model.bundle import default_bundle
 from edge_auth.rotation import envelope
 from edge_auth.rotation.payload import Entry, Payload
 
@@ -33,13 +36,19 @@ class Notice(StrEnum):
 
 @dataclass(frozen=True)
 class Applied:
-    """Names, by what the update did. `not_rotated` are the members here who have kept all their keys."""
+    """Names, by what the update did. `not_rotated` are the members here who have kept all their keys.
+
+    `moved` lists, by the id of their new model, those whose model changed. If that was everybody's, it is now the
+    store's `default_model`.
+    """
 
     rotated: tuple[str, ...]
     added: tuple[str, ...]
     not_rotated: tuple[str, ...]
     notices: tuple[tuple[str, Notice], ...]
     recovery_key_replaced: bool
+    moved: Mapping[str, tuple[str, ...]]
+    default_model: str | None = None
 
 
 def apply(members: MemberList, path: Path) -> Applied:
@@ -57,8 +66,16 @@ def apply(members: MemberList, path: Path) -> Applied:
         for model, bundle in payload.models.items():
             members.put_model(model, bundle)
         applied = _Merger(members, payload).run()
+        if payload.everyone and len(payload.models) == len(applied.moved) == 1:
+            applied = replace(applied, default_model=_make_default(members, *applied.moved))
+        note_heights(members)
         members.erase_unused_models()
     return applied
+
+
+def _make_default(members: MemberList, model: str) -> str:
+    members.choose_model(None if model == default_bundle().id else members.model(model))
+    return model
 
 
 def _check_signer(members: MemberList, received: envelope.Envelope) -> None:
@@ -119,12 +136,17 @@ class _Merger:
         written = [(here, member) for here, entry in taken if (member := self._put(here, entry))]
         self._notice_departures()
         rekeyed = {here.id for here, _ in written if here}
+        moved: dict[str, tuple[str, ...]] = {}
+        for here, member in written:
+            if here and member.model and any(visit.model != member.model for visit in here.visits):
+                moved[member.model] = (*moved.get(member.model, ()), member.name)
         return Applied(
             rotated=tuple(sorted(member.name for here, member in written if here and here.visits)),
             added=tuple(sorted(member.name for here, member in written if here is None)),
             not_rotated=tuple(sorted(m.name for m in self._by_id.values() if m.visits and m.id not in rekeyed)),
             notices=tuple(sorted(self._notices)),
             recovery_key_replaced=self._payload.new_recovery_key is not None,
+            moved=moved,
         )
 
     def _counterpart(self, theirs: Member) -> Member | None:
@@ -163,6 +185,10 @@ class _Merger:
         offered = [visit for visit in rekeyed.values() if visit.kind is not VisitKind.TAUGHT]
         if here is None or here.enrolment_id != theirs.enrolment_id:
             return replace(theirs, visits=tuple(offered), learned_at=None, taught_at=None, copied_from=self._source)
+        # What made one door distrust these templates holds at every door.
+        moves = any(rekeyed.get(visit.id, visit).model != visit.model for visit in here.enrolled)
+        standing = (theirs if moves else here).standing
+        here = replace(here, standing=standing.tightened(max(here.standing.margin, theirs.standing.margin)))
         kept = [rekeyed.get(v.id, v) for v in here.visits if v.id in rekeyed or v.id not in exported]
         if not self._follows(here):
             return replace(here, visits=tuple(kept))

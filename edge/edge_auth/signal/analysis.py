@@ -1,6 +1,8 @@
 """One call from a recording to its beats, its mean beat and the gate's verdict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import log, nan
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from edge_auth.signal.average import MeanBeat, mean_beat
 from edge_auth.signal.beats import Indices, find_beats, usual_interval
 from edge_auth.signal.clipping import restore_peaks
 from edge_auth.signal.filters import RATE_HZ, band_pass
+from edge_auth.signal.gate import Opinion, describe, shipped_gate
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
@@ -17,6 +20,7 @@ LOWEST_RATE_HZ = 100
 
 _RATE_TOLERANCE = 0.98  # a 100 Hz sensor may measure a little under
 _AUDIBLE_HUM = 0.05
+_ALL_HUM = 10.0  # what the notch leaves of it can repeat like a machine
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,36 @@ class Analysis:
     hum_hz: int | None = None
     hum_ratio: float = 0.0  # RMS of the hum over that of the trace
     clipped_share: float = 0.0
+    opinion: Opinion | None = None  # present when beats repeat
+    rate_hz: float = nan  # as the recording gave it
+
+    @property
+    def message(self) -> str | None:
+        """The problem in words, with its likely cause and the next step."""
+        if self.problem is Problem.WRONG_RATE and self.opinion:
+            likely_hz = round(self.rate_hz * self.opinion.rate_factor, -1)
+            return (
+                f"The heartbeat fits a rate of about {likely_hz:.0f} Hz, not {self.rate_hz:.4g}. {self.problem.value}"
+            )
+        return self.problem and self.problem.value
+
+    @property
+    def impairments(self) -> dict[str, float]:
+        """Of a usable signal: how far it has each fault that makes people look alike."""
+        assert self.mean_beat and self.opinion
+        return {
+            "muscle": self.mean_beat.muscle,
+            "doubt": quality.SURE_ODDS - self.opinion.heart,
+            "rate_error": abs(log(self.opinion.rate_factor)),
+            "high_pass_hz": self.opinion.high_pass_hz,
+            "blur_s": self.opinion.blur_s,
+        }
+
+    @property
+    def height(self) -> float:
+        """Of a usable signal's mean beat, as the logarithm of the sensor's unit."""
+        assert self.mean_beat
+        return log(self.mean_beat.shape.max() - self.mean_beat.shape.min())
 
 
 def check_rate(rate_hz: float) -> None:
@@ -43,8 +77,8 @@ def check_rate(rate_hz: float) -> None:
         raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {FASTEST_RATE_HZ} Hz. Check --rate.")
 
 
-def analyse(recording: Recording) -> Analysis:
-    """A poor signal is reported in `problem`, never raised."""
+def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = None) -> Analysis:
+    """A poor signal is reported in `problem`, never raised. `gate` takes the place of the shipped network."""
     check_rate(recording.rate_hz)
     gaps = contact.find_gaps(recording)
     contact_share = 1 - np.count_nonzero(gaps) / max(1, len(gaps))
@@ -65,17 +99,18 @@ def analyse(recording: Recording) -> Analysis:
 
     problem: Problem | None = Problem.NOISE
     heart_rate_bpm, clean_s = None, 0.0
-    beat = None
+    beat, opinion = None, None
     if contact_s < quality.MIN_SECONDS:
         problem = _why_so_little(recording, contact_share)
     elif beat := mean_beat(filtered, beats, usable):
         interval_s = usual_interval(beat.beats.tolist()) / RATE_HZ
-        problem = quality.judge(beat, len(beats), 60 / interval_s, qrs_energy)
+        opinion = (gate or shipped_gate().judge)(describe(beat, len(beats), qrs_energy))
+        problem = quality.problem_of(opinion, 60 / interval_s)
         if problem is None and unclipped.lost_height > quality.MAX_LOST_HEIGHT:
             problem = Problem.CLIPPED
         if problem is None:
             heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
-    if problem is Problem.NOISE:
+    if problem is Problem.NOISE or (problem is Problem.INTERFERENCE and hum_ratio > _ALL_HUM):
         problem = quality.explain_noise(samples[~gaps], trace, hum_ratio, unclipped.share)
     return Analysis(
         problem=problem,
@@ -88,6 +123,8 @@ def analyse(recording: Recording) -> Analysis:
         hum_hz=hum_hz if hum_ratio > _AUDIBLE_HUM else None,
         hum_ratio=hum_ratio,
         clipped_share=unclipped.share,
+        opinion=opinion,
+        rate_hz=recording.rate_hz,
     )
 
 

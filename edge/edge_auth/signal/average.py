@@ -31,6 +31,7 @@ class MeanBeat:
     likeness: float  # median correlation of a single QRS with the typical one
     noise: float  # standard error of the shape over its spread
     muscle: float  # the slopes of a single beat's noise over those of the QRS
+    residuals: Floats  # (beat, OFFSETS): what each beat has beside the shape, whichever way up
 
 
 def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> MeanBeat | None:
@@ -65,7 +66,7 @@ def mean_beat(filtered: Filtered, beats: Indices, usable: NDArray[np.bool_]) -> 
     jitter = residuals[:, 1:] - residuals[:, :-1]
     muscle = float((weights[:, 1:] * jitter).ravel() @ jitter.ravel() / (slope @ slope)) ** 0.5
     noise = float(error @ error / (shape @ shape)) ** 0.5
-    return MeanBeat(_upright(shape), beats[alike], float(median(likeness)), noise, muscle)
+    return MeanBeat(_upright(shape), beats[alike], float(median(likeness)), noise, muscle, residuals)
 
 
 def median(values: Floats) -> Floats:

@@ -15,9 +15,10 @@ RATE_HZ = 200
 # Beats are cut from a finer grid, so that they line up to a fraction of a sample.
 FINE_STEPS = 4
 MAINS_HZ = (50, 60)
+BAND_HZ = (0.7, 40)  # where half of the amplitude is left
 
 _PADDING_S = 0.8
-_ENVELOPE_SMOOTHING = np.hanning(21)
+_ENVELOPE_SMOOTHING = np.hanning(21)  # symmetric, so correlating with it is convolving
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,8 @@ def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     kept = spectrum[: len(responses.ecg)]
     fine = np.fft.irfft(kept * responses.ecg, padded_length * FINE_STEPS, norm="forward")
     analytic = np.fft.ifft(kept * responses.qrs, padded_length, norm="forward")[:length]
-    qrs_energy = np.convolve(analytic.real**2 + analytic.imag**2, _ENVELOPE_SMOOTHING, "same")
-    hum_rms = {hz: sqrt(2 * np.vdot(spectrum[bins], spectrum[bins]).real) for hz, bins in responses.hum_bins.items()}
+    qrs_energy = np.correlate(analytic.real**2 + analytic.imag**2, _ENVELOPE_SMOOTHING, "same")
+    hum_rms = {hz: sqrt(2 * np.vdot(hum := spectrum[bins], hum).real) for hz, bins in responses.hum_bins.items()}
     return Filtered(fine[: length * FINE_STEPS], qrs_energy, hum_rms)
 
 
@@ -69,7 +70,7 @@ def _responses(input_length: int, output_length: int) -> _Responses:
     bin_hz = RATE_HZ / output_length
     rate_hz = input_length * bin_hz
     hz = np.arange(output_length // 4, dtype=np.float64) * bin_hz
-    ecg = _high_pass(hz, 0.7) * np.sin(np.pi / 2 * np.clip((48 - hz) / 16, 0, 1)) ** 2
+    ecg = _high_pass(hz, BAND_HZ[0]) * np.sin(np.pi / 2 * np.clip((BAND_HZ[1] + 8 - hz) / 16, 0, 1)) ** 2
     hum_bins = {}
     for mains_hz in MAINS_HZ:
         # A slow sensor folds the hum down into the ECG's band.

@@ -1,30 +1,26 @@
-"""The quality gate: is this an ECG that is worth comparing, and if not, why?"""
+"""Why a signal is not worth comparing, in words for the person at the sensor."""
 
 from enum import Enum
-from itertools import pairwise
+from math import log
 
 import numpy as np
 
-from edge_auth.signal.average import QRS, MeanBeat
-from edge_auth.signal.beats import usual_interval
+from edge_auth.signal.gate import Kind, Opinion
 from edge_auth_bridge.recording import Floats
 
 MIN_SECONDS = 2.0
 MAX_LOST_HEIGHT = 0.32  # past this, restored peaks look alike and the FMR climbs over 1%
 
-# docs/accuracy.md has the table of error against sensor quality behind these.
-_MIN_LIKENESS = 0.78
-_MAX_NOISE = 0.46
-_MAX_NOISE_WITHOUT_RHYTHM = 0.25
-_BLUNT, _MIN_LIKENESS_OF_BLUNT = 0.17, 0.985
-_MIN_SHARE_OF_BEATS = 0.45
-_MIN_PROMINENCE = 9.0
-_MIN_STEEPNESS = 0.065
+SURE_ODDS = 2.0  # from here up, the gate has no doubt
+
 _HEART_RATE_BPM = (30, 200)
+# The log of the odds of a heart, under which a window is refused. docs/accuracy.md has what gets through.
+_LEAST_ODDS = -1.0
+_LARGEST_RATE_ERROR = 0.25  # as a logarithm; beyond it, the margin for that impairment would let nobody in anyway
 
 
 class Problem(Enum):
-    """The value is what to tell the person at the sensor."""
+    """The value names the likely cause and the next step."""
 
     TOO_SHORT = "The signal is too short. Keep your fingers on the electrodes for longer."
     NO_CONTACT = "There is no contact. Rest a finger of each hand on the electrodes."
@@ -35,38 +31,39 @@ class Problem(Enum):
     MUSCLE = "This looks like muscle activity or electrical noise, not a heartbeat. Rest your arms and hold still."
     PULSE = "This looks like an optical pulse or another slow wave, not an ECG. Use an ECG sensor or channel."
     HEART_RATE = "The heart rate is outside 30 to 200 a minute. Check the sample rate, or rest and try again."
+    INTERFERENCE = (
+        "What repeats in this signal is not a heartbeat. Look for a blinking LED, a radio or a motor on the sensor's "
+        "supply, for tapping, and for a wrong channel."
+    )
+    WRONG_RATE = (
+        "Give the true sample rate with --rate. If the rate is right, this heartbeat is too unusual: use a PIN."
+    )
+    NARROW_BAND = (
+        "The sensor's own filter leaves too little of the heartbeat's shape, as on boards made only to count beats. "
+        "Use a board that passes about 0.5 to 40 Hz."
+    )
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it lies with the equipment, so that it is still there in a window that happens to look better."""
+        return self in (Problem.INTERFERENCE, Problem.WRONG_RATE, Problem.NARROW_BAND)
 
 
-def judge(beat: MeanBeat, found: int, heart_rate_bpm: float, qrs_energy: Floats) -> Problem | None:
-    """What is wrong with the beats. `qrs_energy` is zero where there is no signal."""
-    # A QRS both rises and falls within a few samples; a pulse wave falls slowly.
-    slope = beat.shape[1:] - beat.shape[:-1]
-    steepest = min(slope.max(), -slope.min())
-    qrs = beat.shape[QRS]
-    least_likeness, most_noise = _MIN_LIKENESS, _MAX_NOISE
-    if not _is_steady(beat.beats.tolist()):
-        # With no rhythm to vouch for them, a few bursts of noise or jolts of an electrode can look alike by chance.
-        most_noise = _MAX_NOISE_WITHOUT_RHYTHM
-        if steepest < _BLUNT * (qrs.max() - qrs.min()):
-            least_likeness = _MIN_LIKENESS_OF_BLUNT
-    if beat.likeness < least_likeness or beat.noise > most_noise or len(beat.beats) < _MIN_SHARE_OF_BEATS * found:
-        return Problem.NOISE
-    if steepest < _MIN_STEEPNESS * (beat.shape.max() - beat.shape.min()):
-        return Problem.PULSE
-    background = np.sort(qrs_energy[::8][qrs_energy[::8] > 0])
-    if qrs_energy[beat.beats].sum() < _MIN_PROMINENCE * len(beat.beats) * background[len(background) // 3]:
-        return Problem.NOISE
-    if not _HEART_RATE_BPM[0] <= heart_rate_bpm <= _HEART_RATE_BPM[1]:
-        return Problem.HEART_RATE
-    return None
+_PROBLEMS = {
+    Kind.NOISE: Problem.NOISE,
+    Kind.MACHINE: Problem.INTERFERENCE,
+    Kind.PULSE: Problem.PULSE,
+    Kind.WRONG_RATE: Problem.WRONG_RATE,
+    Kind.NARROW_BAND: Problem.NARROW_BAND,
+}
 
 
-def _is_steady(beats: list[int]) -> bool:
-    """Most intervals are the usual one, or twice it where a beat was lost."""
-    usual = usual_interval(beats)
-    ratios = [(later - earlier) / usual for earlier, later in pairwise(beats)]
-    regular = sum(abs(ratio - 1) < 0.15 or abs(ratio - 2) < 0.15 for ratio in ratios)
-    return regular >= max(4, 0.8 * len(ratios))
+def problem_of(opinion: Opinion, heart_rate_bpm: float) -> Problem | None:
+    if opinion.heart < _LEAST_ODDS:
+        return _PROBLEMS[opinion.fault]
+    if abs(log(opinion.rate_factor)) > _LARGEST_RATE_ERROR:
+        return Problem.WRONG_RATE
+    return None if _HEART_RATE_BPM[0] <= heart_rate_bpm <= _HEART_RATE_BPM[1] else Problem.HEART_RATE
 
 
 def explain_noise(samples: Floats, trace: Floats, hum_ratio: float, clipped_share: float) -> Problem:

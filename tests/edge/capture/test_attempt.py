@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from edge_auth.capture.attempt import Attempt
-from edge_auth.capture.decision_points import LISTEN_S, PATIENCE_S, DecisionPoints
+from edge_auth.capture.decision_points import PATIENCE_S, DecisionPoints
 from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import make_template
 from edge_auth.model.bundle import default_bundle
+from edge_auth.signal import analysis
+from edge_auth.signal.gate import Kind, Opinion
 from edge_auth_bridge.recording import Recording, join
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_train.evaluation.scoring import live_chunks
@@ -43,10 +45,10 @@ def test_clear_cases_are_decided_early_either_way():
 
 
 def test_in_doubt_it_listens_to_the_end_and_no_longer():
-    never_sure = replace(BUNDLE.thresholds, contact_s=[0], accept_margins=[1], give_up_margins=[1])
+    never_sure = replace(BUNDLE.thresholds, contact_s=[0], accept_margins=[9], give_up_margins=[9])
     verdict = live(Attempt(gallery(1, bundle=replace(BUNDLE, thresholds=never_sure))), OWNER)
     assert verdict.accepted
-    assert verdict.contact_s == pytest.approx(LISTEN_S, abs=0.01)
+    assert verdict.contact_s == pytest.approx(BUNDLE.decision_points_s[-1], abs=0.01)
 
 
 @pytest.mark.parametrize("before", [untouched(20), noise(20)])
@@ -70,14 +72,14 @@ def test_the_hint_asks_for_contact_only_until_there_is_some():
     assert attempt.hint is None
 
 
-def test_lifting_the_fingers_after_a_look_ends_the_attempt_with_one_last_look():
-    looks = DecisionPoints()
+def test_lifting_the_fingers_after_a_decision_point_ends_the_attempt_with_a_last_one():
+    points = DecisionPoints(BUNDLE.decision_points_s)
     taken = [
-        look for chunk in live_chunks(join([STRANGER.cut(0, 4), untouched(2), OWNER])) for look in looks.feed(chunk)
+        point for chunk in live_chunks(join([STRANGER.cut(0, 4), untouched(2), OWNER])) for point in points.feed(chunk)
     ]
-    assert [look.last for look in taken] == [False] * (len(taken) - 1) + [True]
+    assert [point.last for point in taken] == [False] * (len(taken) - 1) + [True]
     assert taken[-1].contact_s < 5.2
-    assert not list(looks.finish())
+    assert not list(points.finish())
 
 
 def test_a_file_is_searched_for_its_first_usable_signal():
@@ -94,3 +96,30 @@ def test_only_a_supervised_template_vouches_for_a_visit():
     verdict = Attempt(gallery(1, learned=True)).feed(OWNER)
     assert verdict.accepted
     assert verdict.visit is None
+
+
+def test_the_decision_points_are_the_bundles():
+    attempt = Attempt(gallery(1, bundle=replace(BUNDLE, decision_points_s=(6, 9))))
+    assert live(attempt, OWNER).contact_s == pytest.approx(6, abs=0.11)
+
+
+@pytest.mark.parametrize(("later_odds", "accepted"), [(0.5, False), (5, True)])
+def test_after_a_lasting_fault_only_a_sure_window_counts(monkeypatch, later_odds, accepted):
+    attempt, odds = Attempt(gallery(1)), iter([-5])
+    gate = type("Gate", (), {"judge": lambda _: Opinion(next(odds, later_odds), Kind.MACHINE, 1, 0, 0)})
+    monkeypatch.setattr(analysis, "shipped_gate", lambda: gate)
+    if accepted:
+        assert live(attempt, OWNER).accepted
+    else:
+        with pytest.raises(UnusableSignalError, match="blinking LED"):
+            live(attempt, OWNER, OWNER)
+
+
+@pytest.mark.parametrize("near", [True, False])
+def test_only_a_rejection_that_is_not_far_off_is_offered_for_learning(near):
+    thresholds = BUNDLE.thresholds
+    never = replace(thresholds, distances=[0.0] * len(thresholds.fmrs), near_miss=thresholds.at(0.01))
+    attempt = Attempt(gallery(1, bundle=replace(BUNDLE, thresholds=never)))
+    verdict = live(attempt, simulate(1 if near else 2, 20, visit=1))
+    assert not verdict.accepted
+    assert (verdict.near_miss is not None and verdict.near_miss.learned) == near

@@ -59,5 +59,5 @@ def test_two_people_in_one_capture_are_refused(first_s):
         beat_set_of(BUNDLE, [join([simulate(1, first_s), simulate(2, 30 - first_s)])])
 
 
-def test_one_stretch_unlike_all_the_others_is_left_out():
+def test_one_window_unlike_all_the_others_is_left_out():
     assert len(beat_set_of(BUNDLE, [simulate(1, 15), simulate(2, 5), simulate(1, 10)]).rows) == 5

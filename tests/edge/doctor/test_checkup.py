@@ -37,7 +37,7 @@ def test_a_good_signal_needs_no_advice():
     [
         (GOOD.samples + 2 * GOOD.samples.std() * np.sin(2 * np.pi * 60 * TIMES_S), "hum", "Hum", "60 Hz"),
         (np.minimum(GOOD.samples, np.quantile(GOOD.samples, 0.98)), "cut off", "Clipping", "2.0%"),
-        (np.where((TIMES_S >= 4) & (TIMES_S < 7), np.nan, GOOD.samples), "Contact", "Contact", "75%"),
+        (np.where((TIMES_S >= 4) & (TIMES_S < 5.5), np.nan, GOOD.samples), "Contact", "Contact", "88%"),
         (GOOD.samples[:1500], "too short to enrol", "Clean", "of 6.0 s"),
     ],
 )

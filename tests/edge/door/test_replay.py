@@ -7,18 +7,17 @@ import os
 import random
 import shutil
 import time
+from contextlib import suppress
 from math import ceil
 
 import pytest
 
 from edge_auth import EdgeAuth
 from edge_auth.capture.attempt import Attempt
-from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.door.sensor import READ_S
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import Template
-from edge_auth.members.changes import enrol
 from edge_auth.members.member_list import MemberList
 from edge_auth.model.bundle import default_bundle
 from edge_auth.store.location import DATABASE_FILE
@@ -36,14 +35,14 @@ def enrol_all(folder, enrolments):
     Whoever cannot be enrolled has none, and all their probes count as refused.
     """
     bundle, galleries = default_bundle(), {}
-    with MemberList.create(folder, None) as members:
-        for name, recordings in enrolments.items():
-            try:
-                member = enrol(members, name, bundle, beat_set_of(bundle, recordings), badge=name).member
-            except UnusableSignalError:
-                continue
-            templates = [Template.from_bytes(data) for data in members.templates(member)]
-            galleries[name] = Gallery({name: templates}, {bundle.id: bundle})
+    for name, recordings in enrolments.items():
+        with suppress(UnusableSignalError):
+            EdgeAuth(folder).enroll(name, recordings, badge=name)
+    with MemberList.open(folder) as members:
+        for member in members.everyone().members:
+            own = {member.name: [Template.from_bytes(data) for data in members.templates(member)]}
+            margins = {member.name: member.standing.margin}
+            galleries[member.name] = Gallery(own, {bundle.id: bundle}, site=members.site(), margins=margins)
     return galleries
 
 

@@ -32,6 +32,23 @@ def test_samples_and_templates_survive_storage():
     np.testing.assert_array_equal(again.pairs, template.pairs)
 
 
+def test_crowding_and_height_survive_storage_and_do_not_show_in_it():
+    first, second = (make_template(BUNDLE, BeatSet.from_bytes(SAMPLE.to_bytes())) for _ in range(2))
+    again = Template.from_bytes(first.to_bytes())
+    assert (again.crowding, again.height) == pytest.approx((second.crowding, SAMPLE.height), abs=1e-6)
+    assert first.to_bytes()[-8:-4] != second.to_bytes()[-8:-4]
+    assert first.to_bytes()[-4:] != second.to_bytes()[-4:]
+
+
+def test_a_height_counts_only_where_it_is_trusted_and_in_the_same_unit():
+    def distance(gap, use_heights=True):
+        return Matcher(BUNDLE, people, use_heights=use_heights).distances(replace(PROBE, height=SAMPLE.height + gap))[0]
+
+    people = [[make_template(BUNDLE, SAMPLE)]]
+    assert distance(0) < distance(0, False) < distance(0.7) == distance(-1.2)
+    assert distance(0, False) == distance(0.7, False) == distance(np.log(1000)) == distance(np.nan)
+
+
 def test_secrets_stay_out_of_logs():
     template = make_template(BUNDLE, SAMPLE)
     assert repr(template.key) not in repr(template)
@@ -50,7 +67,7 @@ def test_a_learned_template_can_only_help():
     own, poor, good = (make_template(BUNDLE, sample) for sample in (SAMPLE, stranger, replace(PROBE, learned=True)))
     alone, with_poor, only_poor, rescued = Matcher(BUNDLE, [[own], [own, poor], [poor], [poor, good]]).distances(PROBE)
     assert with_poor == alone
-    assert rescued < only_poor < 1
+    assert rescued < BUNDLE.thresholds.at(0.01) < only_poor
 
 
 def test_a_sample_of_another_front_end_is_refused():

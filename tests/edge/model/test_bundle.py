@@ -49,3 +49,24 @@ def test_a_missing_file_is_named(tmp_path):
 def test_loading_is_silent_and_leaves_standard_error_working():
     code = "import sys, edge_auth.model.bundle as b; b.default_bundle().network; print('after', file=sys.stderr)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == "after\n"
+
+
+def rewritten(**changes):
+    with zipfile.ZipFile(SHIPPED) as shipped, zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("settings.json", json.dumps(json.loads(shipped.read("settings.json")) | changes))
+        archive.writestr("model.tflite", shipped.read("model.tflite"))
+    return buffer.getvalue()
+
+
+def test_the_id_and_the_bytes_are_those_that_were_stored():
+    bundle = Bundle.from_bytes(rewritten(a_later_setting=1))
+    assert bundle.id == Bundle.from_bytes(bundle.to_bytes()).id != default_bundle().id
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"signal": {"rate_hz": 250}}, "other signal settings"), ({"decision_points_s": []}, "damaged")],
+)
+def test_settings_that_cannot_be_honoured_are_refused(changes, message):
+    with pytest.raises(BundleError, match=message):
+        Bundle.from_bytes(rewritten(**changes))

@@ -21,8 +21,7 @@ ROTATIONS = 10
 
 
 def probe_sample(recording):
-    seen = scoring.looks_at(recording)
-    return seen[-1].sample(default_bundle().front_end) if seen else None
+    return scoring.last_beat_set(default_bundle(), recording)
 
 
 def distances(templates, samples):

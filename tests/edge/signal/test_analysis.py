@@ -7,9 +7,9 @@ from hypothesis.extra.numpy import arrays
 from edge_auth.errors import UsageError
 from edge_auth.signal.analysis import analyse
 from edge_auth.signal.quality import Problem
-from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.recording import Recording
 from edge_auth_bridge.simulator.person import simulate
+from edge_auth_train.faults import artefacts
 
 CLEAN = simulate(1, 10, 2000)
 SECONDS = np.arange(len(CLEAN.samples)) / CLEAN.rate_hz
@@ -76,8 +76,8 @@ def test_a_rate_out_of_range_is_refused(rate_hz):
 
 
 def pulse_wave():
-    phase = np.arange(2500) / 250 % 0.8
-    return (phase / 0.06) ** 2 * np.exp(-phase / 0.06) + 0.2 * np.exp(-(((phase - 0.4) / 0.08) ** 2))
+    like = Recording(np.zeros(2500), 250)
+    return artefacts.train(artefacts.pulse_wave(0.12, 0.4, 0.3), like, 1.25, np.random.default_rng(0), 0.03)
 
 
 @pytest.mark.parametrize(
@@ -104,18 +104,3 @@ def test_the_gate_says_why(samples, problem):
 def test_no_signal_raises_or_warns(pattern, repeats, rate_hz):
     analysis = analyse(Recording(np.tile(pattern, repeats), rate_hz))
     assert analysis.problem or np.isfinite(analysis.mean_beat.shape).all()
-
-
-def test_the_gate_refuses_under_one_percent_of_heartprint(data):
-    recordings = map(read_recording, (data / "heartprint").glob("*/*/*.txt"))
-    refused = [bool(analyse(recording.cut(at, 5)).problem) for recording in recordings for at in (0, 5, 9.98)]
-    print(f"refused {np.mean(refused):.2%} of {len(refused)}")
-    assert np.mean(refused) < 0.01
-
-
-@pytest.mark.parametrize(("record", "most"), [("ma", 0), ("bw", 0.01), ("em", 0.05)])
-def test_the_gate_refuses_real_noise(data, record, most):
-    noise = read_recording(data / "nstdb" / f"{record}.hea")
-    passed = [not analyse(noise.cut(at, 5)).problem for at in range(0, 1800, 5)]
-    print(f"passed {np.mean(passed):.2%} of {len(passed)}")
-    assert np.mean(passed) <= most

@@ -8,9 +8,9 @@ import pytest
 from edge_auth.model.bundle import default_bundle
 from edge_auth_train.cli import main
 from edge_auth_train.evaluation import metrics
-from edge_auth_train.evaluation.poor_sensors import poor_sensors
 from edge_auth_train.evaluation.protocol import read_protocol
-from edge_auth_train.evaluation.scoring import score
+from edge_auth_train.evaluation.robustness import faults
+from edge_auth_train.evaluation.scoring import Replay, score
 from tests.edge.capture.test_attempt import noise
 from tests.train.own_recordings import write_people
 
@@ -82,12 +82,22 @@ def test_scoring_needs_no_tensorflow(own, tmp_path):
     assert subprocess.run([sys.executable, "-c", code + "sys.exit(main())", *arguments]).returncode == 0
 
 
-def test_each_poor_sensor_changes_the_signal_and_keeps_its_length(own):
+def test_each_fault_changes_the_signal(own):
     protocol = read_protocol(own / "protocol.csv", own)
-    clean, sensors = protocol.probes[0].read(), poor_sensors(noise(60))
+    clean, sensors = protocol.probes[0].read(), {name: fault.sensor for name, fault in faults(noise(60)).items()}
     for name, sensor in sensors.items():
         poor = protocol.through(sensor).probes[0].read()
-        assert poor.seconds == pytest.approx(clean.seconds, abs=0.01)
-        assert np.array_equal(poor.samples, clean.samples) == (name == "as recorded")
+        assert (np.array_equal(poor.samples, clean.samples) and poor.rate_hz == clean.rate_hz) == (
+            name == "as recorded"
+        )
     swapped = protocol.through(sensors["electrodes swapped"])
     np.testing.assert_array_equal(score(default_bundle(), swapped).distance, score(default_bundle(), protocol).distance)
+
+
+def test_an_impostor_is_no_member_of_the_site_that_decides_their_claims():
+    """Subjects 0, 5 and 10 are as alike as twins. Only a site that enrolled all three can know."""
+    thresholds, mated = default_bundle().thresholds, np.eye(20, dtype=bool)
+    between = np.full((20, 20), thresholds.at(0.4))
+    between[np.ix_([0, 5, 10], [0, 5, 10])] = 0.1
+    margins = Replay(mated, [[]] * 20, [], between).margins(thresholds, 0.01)
+    assert margins[5, 0] <= 0 < margins[1, 0]

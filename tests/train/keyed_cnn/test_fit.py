@@ -1,13 +1,14 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
 
 from edge_auth.errors import BundleError
-from edge_auth.model.bundle import Bundle
+from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth_train.cli import main
-from edge_auth_train.data.manifest import HEARTPRINT_TRAINING_PEOPLE, heartprint
+from edge_auth_train.data.public import heartprint
 from edge_auth_train.run import Trained
 from tests.train.own_recordings import write_people
 
@@ -54,7 +55,29 @@ def test_other_settings_do_not_overwrite_a_run(own, run, capsys):
     assert "other settings" in capsys.readouterr().err
 
 
-def test_export_gives_a_calibrated_bundle_that_scores(own, run, tmp_path, capsys):
+@pytest.mark.parametrize("prefix", ["p", "someone-"])
+def test_export_refuses_a_protocol_of_training_people_under_any_name(own, run, tmp_path, capsys, prefix):
+    (protocol := tmp_path / "seen.csv").write_text(
+        re.sub(r",p(?=\d)", f",{prefix}", (own / "protocol.csv").read_text())
+    )
+    out = tmp_path / "own.bundle"
+    assert main(["export", str(run), "--protocol", str(protocol), "--data", str(own), "--out", str(out)]) == 2
+    assert "8 of the people in seen were trained on" in capsys.readouterr().err
+    assert not out.exists()
+
+
+def test_fine_tuning_starts_from_the_shipped_network(own, tmp_path):
+    assert fit(own, tmp_path, "--fine-tune") == 0
+    trained, shipped = Trained.load(tmp_path), default_bundle().network
+    key = np.ones((1, shipped.key_length), np.float32)
+    for signal in trained.inputs[:20]:
+        tuned, rounded = trained.features(signal[None], key), shipped.features(signal, shipped.quantise_keys(key > 0))
+        assert np.corrcoef(tuned, rounded)[0, 1] > 0.9
+    assert "PTB-XL" in trained.credit
+
+
+def test_export_gives_a_calibrated_bundle_that_scores(run, tmp_path, capsys):
+    own = write_people(tmp_path, range(10, 18))
     protocol, model = str(own / "protocol.csv"), str(tmp_path / "own.bundle")
     assert main(["export", str(run), "--protocol", protocol, "--data", str(own), "--out", model, "--json"]) == 0
     exported = json.loads(capsys.readouterr().out)
@@ -102,4 +125,4 @@ def test_the_loss_punishes_a_network_that_ignores_its_key():
 def test_only_the_training_people_of_heartprint_are_read(shared, data):
     with (shared / "data" / "heartprint-split.csv").open() as file:
         training = {row["subject"] for row in csv.DictReader(file) if row["part"] == "train"}
-    assert {entry.path.parent.name for entry in heartprint(data)} == set(HEARTPRINT_TRAINING_PEOPLE.split()) == training
+    assert {entry.path.parent.name for entry in heartprint(data)} == training

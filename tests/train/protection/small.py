@@ -19,12 +19,13 @@ def shrink(monkeypatch):
 
 
 def write_people(folder, count, name="protocol.csv"):
-    """A protocol, and a manifest of the same recordings."""
+    """A protocol, and a manifest of as many other people."""
     protocol, manifest = ["role,subject,path,start_s,seconds"], ["subject,visit,path"]
     for person in range(count):
         for visit in range(2):
-            write_recording(folder / f"{person}-{visit}.csv", simulate(person, 20, visit=visit))
-            manifest.append(f"person {person},{visit},{person}-{visit}.csv")
+            for each in (person, count + person):
+                write_recording(folder / f"{each}-{visit}.csv", simulate(each, 20, visit=visit))
+            manifest.append(f"person {count + person},{visit},{count + person}-{visit}.csv")
         protocol.append(f"enrol,person {person},{person}-0.csv,0,20")
         protocol += [f"probe,person {person},{person}-1.csv,{start_s},5" for start_s in (0, 5, 10, 15)]
     (folder / "people.csv").write_text("\n".join(manifest))

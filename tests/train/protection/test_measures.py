@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from edge_auth.matching.matcher import Matcher
-from edge_auth.matching.template import expand_keys, keyed_features, make_template
+from edge_auth.matching.template import embed, expand_keys, make_template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.model.polar import CODES, Quantiser
 from edge_auth_bridge.simulator.person import simulate
-from edge_auth_train.evaluation.scoring import looks_at
+from edge_auth_train.evaluation.scoring import last_beat_set
 
 pytest.importorskip("scipy")
 
@@ -103,9 +103,12 @@ def test_bits_and_pairing_give_the_features_away(rng, code, bits, cosine):
 
 @pytest.mark.parametrize("code", CODES)
 def test_the_attacks_measure_the_distance_that_the_device_does(code):
-    bundle, key = replace(default_bundle(), quantiser=Quantiser(code, 2, spread=0.1)), bytes(range(32))
-    samples = [looks_at(simulate(person, 5))[-1].sample(bundle.front_end) for person in range(3)]
-    features = np.vstack([keyed_features(bundle, sample, expand_keys(bundle, [key])) for sample in samples])
+    bundle, key = (
+        replace(default_bundle(), quantiser=Quantiser(code, 2, spread=0.1), normalisation=None),
+        bytes(range(32)),
+    )
+    samples = [last_beat_set(bundle, simulate(person, 5)) for person in range(3)]
+    features = np.vstack([embed(bundle, sample, expand_keys(bundle, [key]))[0] for sample in samples])
     matcher = Matcher(bundle, [[make_template(bundle, samples[0], key)]])
     expected = [matcher.template_distances(sample)[0] for sample in samples]
     assert hamming(bundle.quantiser, store(bundle.quantiser, features[0]), features).tolist() == expected

@@ -47,7 +47,8 @@ def test_more_made_up_beats_get_in_for_more_people_but_not_for_most(figures):
     names = ("best_on_others", "until_the_first_block", "until_the_alarm")
     one, five, twenty = (figures["one_beat"][name]["mean"] for name in names)
     assert one <= five <= twenty
-    assert 0 < twenty < 50
+    assert figures["one_beat"]["average"]["mean"] <= 1.5
+    assert 0 < twenty < 12
 
 
 def test_attackers_never_learn_from_their_victims_and_no_probe_is_dropped(protocol):

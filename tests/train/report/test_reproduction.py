@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge_auth.model.bundle import default_bundle
-from edge_auth_train.data import manifest
+from edge_auth_train.data import manifest, public
 from edge_auth_train.evaluation.protocol import read_protocol
 from edge_auth_train.paper.recipe import PaperRecipe
 from tests.train.protection.small import shrink, write_people
@@ -18,7 +18,7 @@ from edge_auth_train.reproduction.polar import QUANTISERS, TABULATED_SIZE
 @pytest.fixture(scope="module")
 def feature_sets(shared, data):
     study = prepare(default_bundle(), read_protocol(shared / "data" / "protocols" / "weeks.csv", data))
-    return polar.lda_features(study, manifest.heartprint(data)), polar.network_features(study)
+    return polar.lda_features(study, public.heartprint(data)), polar.network_features(study)
 
 
 def test_scatters_follow_equations_16_and_17():

@@ -2,31 +2,42 @@
 
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 
+from edge_auth.capture.enrolment import typical_window
 from edge_auth.errors import RotationError, UsageError
+from edge_auth.matching import peers
 from edge_auth.matching.beat_set import BeatSet
-from edge_auth.matching.template import make_template
+from edge_auth.matching.matcher import Matcher
+from edge_auth.matching.template import Template, make_template
 from edge_auth.members.credentials import clean_name
-from edge_auth.members.member import Visit, VisitData
+from edge_auth.members.member import EARLIER_SHIPPED_MODELS, Standing, Visit, VisitData, VisitKind
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth.rotation import envelope
 from edge_auth.rotation.payload import Entry, Payload
 from edge_auth.store.keypairs import PrivateKey, PublicKey
 
+_MOST_COMPARED = 60  # enough to know a sensor by, and it keeps a large site's rotation linear
+
 
 @dataclass(frozen=True)
 class Rotated:
-    """`must_enrol` keep their old keys until they enrol again; `lost_visits` lose some visits but not all."""
+    """`must_enrol` keep their old keys until they enrol again; `lost_visits` lose some visits but not all.
+
+    `moved` get the model `model`, in place of another. `outdated` keep one that an earlier release shipped.
+    """
 
     source: str
     device: str
     rotated: tuple[str, ...]
     must_enrol: tuple[str, ...]
     lost_visits: tuple[str, ...]
+    model: str | None
+    moved: tuple[str, ...]
+    outdated: tuple[str, ...]
 
 
 def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Payload:
@@ -76,6 +87,13 @@ def rotate(
         rotated=tuple(entry.member.name for entry in done),
         must_enrol=tuple(sorted([*(entry.member.name for entry in entries if not entry.complete), *payload.damaged])),
         lost_visits=tuple(entry.member.name for entry in done if len(entry.data) < len(entry.member.visits)),
+        model=model.id if model else None,
+        moved=tuple(
+            before.member.name
+            for before, after in zip(payload.entries, entries, strict=True)
+            if model and after.complete and any(visit.model != model.id for visit in before.member.visits)
+        ),
+        outdated=tuple(entry.member.name for entry in done if entry.member.model in EARLIER_SHIPPED_MODELS),
     )
 
 
@@ -93,27 +111,49 @@ class _Binder:
     models: Mapping[str, Bundle]
     new_model: Bundle | None
     new_recovery_key: PublicKey | None
+    _moved: dict[str, list[Template]] = field(default_factory=dict)
 
     def rebind(self, entry: Entry) -> Entry:
-        visits, data = [], {}
-        for visit in entry.member.visits:
+        member, visits, data = entry.member, [], {}
+        for visit in member.visits:
             if rebound := self._rebind_visit(entry, visit):
-                visit, data[visit.id] = rebound
+                rekeyed, data[visit.id], beat_set = rebound
+                if (visit,) == member.enrolled[:1] and rekeyed.model != visit.model:
+                    standing = self._standing(Template.from_bytes(data[visit.id].template), beat_set)
+                    member = replace(member, standing=standing.tightened(member.standing.margin))
+                visit = rekeyed
             visits.append(visit)
-        return Entry(replace(entry.member, visits=tuple(visits)), data)
+        return Entry(replace(member, visits=tuple(visits)), data)
 
-    def _rebind_visit(self, entry: Entry, visit: Visit) -> tuple[Visit, VisitData] | None:
-        bundle = self.new_model or self.models.get(visit.model)
-        if bundle is None or visit.id not in entry.data:
+    def _standing(self, template: Template, beat_set: BeatSet) -> Standing:
+        """As an enrolment finds it, so that the site's threshold suits the new model from the first day."""
+        bundle, earlier = self.models[template.bundle_id], self._moved.setdefault(template.bundle_id, [])
+        others = [[each] for each in earlier[-_MOST_COMPARED:]]
+        earlier.append(template)
+        if not others:
+            return Standing()
+        review = peers.review(bundle.thresholds, Matcher(bundle, others).distances(typical_window(bundle, beat_set)))
+        return Standing(review.compared, review.near, review.margin)
+
+    def _rebind_visit(self, entry: Entry, visit: Visit) -> tuple[Visit, VisitData, BeatSet] | None:
+        if visit.id not in entry.data:
             return None
         try:
             clear = self.recovery_key.unseal(entry.data[visit.id].sealed_beats, visit.seal_context(entry.member.id))
         except InvalidTag:
             return None
         beat_set = BeatSet.from_bytes(clear)
-        if beat_set.front_end != bundle.front_end:
+        # Somebody who has begun to move to a model by themselves arrives there with all their visits.
+        member = entry.member
+        is_leaving = member.visits_of(VisitKind.MOVED) or visit.model in EARLIER_SHIPPED_MODELS
+        own = [self.models.get(model or "") for model in (member.model if is_leaving else None, visit.model)]
+        choices = [self.new_model] if self.new_model else own
+        if not (bundle := next((each for each in choices if each and each.front_end == beat_set.front_end), None)):
             return None
         rekeyed = replace(visit, model=bundle.id, keyed_at=round(time.time()), sealed_name=None)
+        if visit.kind is VisitKind.MOVED:  # the enrolment that it stood in for is back
+            rekeyed = replace(rekeyed, kind=VisitKind.LEARNED)
+        beat_set = replace(beat_set, learned=rekeyed.kind is not VisitKind.ENROLLED)
         # Sealed afresh, so that two doors hold no bytes in common and a device holds none from before.
         sealed = (self.new_recovery_key or self.recovery_key.public).seal(clear, rekeyed.seal_context(entry.member.id))
-        return rekeyed, VisitData(make_template(bundle, beat_set).to_bytes(), sealed)
+        return rekeyed, VisitData(make_template(bundle, beat_set).to_bytes(), sealed), beat_set

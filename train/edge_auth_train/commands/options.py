@@ -13,14 +13,25 @@ from edge_auth_train.paper.recipe import PaperRecipe
 from edge_auth_train.run import Trained
 
 
-def add_protocol(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("protocol", type=Path, metavar="PROTOCOL.csv", help="role,subject,path,rate_hz,start_s,seconds")
-    add_data(parser)
+def add_protocol(parser: argparse.ArgumentParser, *, needs_data: bool = True) -> None:
+    parser.add_argument(
+        "protocol",
+        type=Path,
+        metavar="PROTOCOL.csv",
+        help="role,subject,path,rate_hz,start_s,seconds; or a public one by name, such as weeks",
+    )
+    add_data(parser, required=needs_data)
+    add_model(parser)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="BUNDLE", help="default: the shipped model")
 
 
-def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that paths are relative to")
+def add_data(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument(
+        "--data", type=Path, required=required, metavar="DIR", help="the folder that paths are relative to"
+    )
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +48,12 @@ def add_seed(parser: argparse.ArgumentParser, of: str) -> None:
     parser.add_argument("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help=f"of {of} (default: 0)")
 
 
-def add_budget(parser: Any, *, epochs: int) -> None:
+def add_budget(parser: Any, *, patience: int) -> None:
     """How long the paper's recipe trains. An option that is not given is None."""
-    parser.add_argument("--epochs", type=whole(1), metavar="N", help=f"at most; raise it to go on (default: {epochs})")
+    parser.add_argument(
+        "--epochs", type=whole(1), metavar="N", help=f"at most; raise it to go on (default: {PaperRecipe.epochs})"
+    )
+    parser.add_argument("--patience", type=whole(1), metavar="N", help=f"epochs without gain (default: {patience})")
     parser.add_argument(
         "--triplets",
         type=whole(PaperRecipe.batch, 10_000_000),

@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_protocol(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="SCORES.csv")
     parser.add_argument("--live", action="store_true", help="feed each probe as a sensor would, deciding early")
+    parser.add_argument("--alone", action="store_true", help="as if each subject were the only member of a store")
     parser.add_argument("--seed", type=int, default=0, help="of the subjects' keys (default: 0)")
     add_strict(parser)
 
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     protocol = read_protocol(args.protocol, args.data)
     fmr = STRICT_FMR if args.strict else DEFAULT_FMR
     with options.writing(args.out) as path, path.open("w", encoding="utf-8", newline="") as file:
-        scores = score(options.bundle(args), protocol, live=args.live, fmr=fmr, seed=abs(args.seed))
+        scores = score(options.bundle(args), protocol, live=args.live, alone=args.alone, fmr=fmr, seed=abs(args.seed))
         write_scores(file, protocol, scores)
 
     mated = protocol.mated

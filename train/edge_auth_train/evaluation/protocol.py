@@ -13,6 +13,8 @@ from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.recording import Recording
 from edge_auth_train.tables import number, read_table
 
+_PUBLIC = Path(__file__).parents[1] / "data" / "protocols"
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -22,6 +24,7 @@ class Cut:
     rate_hz: float | None
     start_s: float
     seconds: float | None  # None: to the end
+    row: int = 0  # among the protocol's, from 0
     sensor: Callable[[Recording], Recording] = lambda recording: recording  # stands for a worse one
 
     def read(self) -> Recording:
@@ -41,20 +44,34 @@ class Protocol:
         return list(self.visits)
 
     @property
+    def cuts(self) -> list[Cut]:
+        return [cut for own in self.visits.values() for visit in own for cut in visit] + self.probes
+
+    @property
     def mated(self) -> NDArray[np.bool_]:
         """(probe, subject): true where the probe is the subject's own."""
         return np.asarray(np.array([probe.subject for probe in self.probes])[:, None] == np.array(self.subjects))
 
-    def through(self, sensor: Callable[[Recording], Recording]) -> "Protocol":
-        """The same, with every enrolment and probe changed by `sensor`."""
+    def through(self, sensor: Callable[[Recording], Recording], *, probes_only: bool = False) -> "Protocol":
+        """The same, with every probe and enrolment changed by `sensor`."""
         visits = {
             subject: [[replace(cut, sensor=sensor) for cut in cuts] for cuts in own]
             for subject, own in self.visits.items()
         }
-        return Protocol(self.name, visits, [replace(cut, sensor=sensor) for cut in self.probes])
+        return Protocol(
+            self.name, self.visits if probes_only else visits, [replace(cut, sensor=sensor) for cut in self.probes]
+        )
+
+
+def public_protocols() -> list[str]:
+    return sorted(path.stem for path in _PUBLIC.glob("*.csv"))
 
 
 def read_protocol(path: Path, data: Path) -> Protocol:
+    """`path` is a file, or the bare name of one of the public protocols."""
+    if not path.exists() and str(path) in public_protocols():
+        path = _PUBLIC / f"{path}.csv"
+
     def parse(row: Mapping[str, str]) -> Cut:
         role = {"enrol": "enrol", "enroll": "enrol", "probe": "probe"}.get(row["role"].lower())
         if role is None:
@@ -62,7 +79,7 @@ def read_protocol(path: Path, data: Path) -> Protocol:
         start_s = number(row, "start_s") or 0.0
         return Cut(role, row["subject"], data / row["path"], number(row, "rate_hz"), start_s, number(row, "seconds"))
 
-    cuts = read_table(path, ("role", "subject", "path"), parse)
+    cuts = [replace(cut, row=row) for row, cut in enumerate(read_table(path, ("role", "subject", "path"), parse))]
     by_folder: dict[str, dict[Path, list[Cut]]] = {}
     for cut in cuts:
         if cut.role == "enrol":

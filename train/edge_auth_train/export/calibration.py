@@ -4,53 +4,63 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edge_auth.capture.one_person import disagreement
+from edge_auth.capture.enrolment import disagreement, row_features
 from edge_auth.errors import UsageError
 from edge_auth.model.bundle import Bundle
-from edge_auth.model.thresholds import Thresholds
+from edge_auth.model.thresholds import DEFAULT_FMR, Thresholds
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.evaluation import scoring
 from edge_auth_train.evaluation.protocol import Protocol
+from edge_auth_train.evaluation.scoring import Mask, Replay
 
-FMRS = (0.0005, 0.001, 0.002, 0.005, 0.01)
-UNCALIBRATED = Thresholds(FMRS, [0.0] * len(FMRS), [0.0], [0.0], [1.0], same_capture=1.0)
+# Those above the default tell a site how far its own people are from the calibration's.
+FMRS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6)
+UNCALIBRATED = Thresholds(
+    FMRS, [0.0] * len(FMRS), [0.0], [0.0], [1.0], same_capture=1.0, same_person=1.0, near_miss=0.0
+)
 
 # Margins are in standard deviations of the impostor distances, so that they suit any network and quantiser.
 _CONTACT_S = (2.5, 3.5, 5.0, 8.0, 15.0)
-_ACCEPT_MARGINS = (0.2, 0.17, 0.12, 0.06, 0.0)
+_ACCEPT_MARGINS = (0.25, 0.21, 0.15, 0.07, 0.0)
 _GIVE_UP_MARGINS = (2.2, 1.8, 1.4, 1.0, 0.6)
+# Set so that each row of `robustness` keeps its false-match rate for a store's first member.
+_IMPAIRMENTS = {
+    "muscle": (0.6, 0.45),
+    "doubt": (0.0, 0.15),
+    "rate_error": (0.03, 5.3),
+    "high_pass_hz": (2.0, 0.12),
+    "blur_s": (0.005, 70.0),
+}
+
 _SAME_CAPTURE_FMR = 0.03
 _ENROLLED_SHARE = 0.95  # a weak model would otherwise take a third of good enrolments for two people
+_SAME_PERSON_FMR = 0.15
+_NEAR_MISS_FMR = 0.6
 # Another group of people has another FMR. The threshold holds for this share of groups like the one measured.
-_CONFIDENCE = 0.9
+_CONFIDENCE = 0.8
 _GROUPS = 400
 
 
 def calibrate(bundle: Bundle, protocols: Sequence[Protocol]) -> Thresholds:
-    """The highest thresholds that keep each false-match rate on every protocol, over all the looks of an attempt."""
-    bundle = replace(bundle, thresholds=UNCALIBRATED)
-    replays, disagreements = [], []
-    for protocol in protocols:
-        enrolled = scoring.enrol(bundle, protocol)
-        disagreements += [disagreement(bundle, sample) for own in enrolled.values() for sample in own]
-        people = scoring.bind(bundle, enrolled)
-        probes = (scoring.looks_at(probe.read(), live=True) for probe in protocol.probes)
-        replays.append((list(scoring.compare(bundle, people, probes)), protocol.mated))
+    """The highest thresholds that keep each false-match rate on every protocol, over all of an attempt.
 
+    They hold for a store's first member, so before a site knows anything of its sensor.
+    """
+    bundle = replace(bundle, thresholds=UNCALIBRATED)
+    replays = [scoring.replay(bundle, protocol, live=True, alone=True) for protocol in protocols]
     last = [
-        looks[-1].distances[~own]
-        for probes, mated in replays
-        for looks, own in zip(probes, mated, strict=True)
-        if looks
+        points[-1].distances[~own]
+        for replay in replays
+        for points, own in zip(replay.probes, replay.mated, strict=True)
+        if points
     ]
     impostor = np.concatenate([np.empty(0), *last])
     impostor = impostor[np.isfinite(impostor)]
-    if len(impostor) < 1 / FMRS[-1]:
+    if len(impostor) < 1 / DEFAULT_FMR:
         raise UsageError(
             f"The protocols give {len(impostor)} usable impostor comparisons, too few to set a false-match rate of "
-            f"{FMRS[-1]:.0%}. Add people or probes."
+            f"{DEFAULT_FMR:.0%}. Add people or probes."
         )
     spread = float(impostor.std())
     thresholds = replace(
@@ -58,27 +68,46 @@ def calibrate(bundle: Bundle, protocols: Sequence[Protocol]) -> Thresholds:
         contact_s=_CONTACT_S,
         accept_margins=[margin * spread for margin in _ACCEPT_MARGINS],
         give_up_margins=[margin * spread for margin in _GIVE_UP_MARGINS],
-        same_capture=float(
-            max(np.quantile(impostor, _SAME_CAPTURE_FMR), np.quantile(disagreements, _ENROLLED_SHARE, method="higher"))
-        ),
+        impairments={name: (start, slope * spread) for name, (start, slope) in _IMPAIRMENTS.items()},
+        same_capture=_same_capture(bundle, protocols),
     )
-    limits = [_limits(_lowest_accepting(thresholds, probes, mated.shape[1]), mated) for probes, mated in replays]
+    thresholds = with_distances(thresholds, replays, [np.ones(len(replay.people), bool) for replay in replays])
+    return replace(thresholds, same_person=thresholds.at(_SAME_PERSON_FMR), near_miss=thresholds.at(_NEAR_MISS_FMR))
+
+
+def with_distances(thresholds: Thresholds, replays: Sequence[Replay], people: Sequence[Mask]) -> Thresholds:
+    """The threshold of each false-match rate, from the claims among the chosen people of each replay."""
+    limits = []
+    for replay, chosen in zip(replays, people, strict=True):
+        theirs = replay.mated[:, chosen].any(axis=1)
+        lowest = lowest_accepting(thresholds, replay)
+        limits.append(_limits(lowest[theirs][:, chosen], replay.mated[theirs][:, chosen]))
     return replace(thresholds, distances=np.min(limits, axis=0).tolist())
 
 
-def _lowest_accepting(thresholds: Thresholds, probes: Sequence[list[scoring.Compared]], subjects: int) -> Floats:
-    """For each claim, the lowest threshold at which some look accepts it. Giving up early only lowers the FMR."""
-    lowest = np.full((len(probes), subjects), np.inf)
-    for row, looks in zip(lowest, probes, strict=True):
-        for each in looks:
-            accept, _ = each.look.margins(thresholds)
-            np.minimum(row, each.distances - accept, out=row)
+def lowest_accepting(thresholds: Thresholds, replay: Replay) -> Floats:
+    """For each claim, the lowest threshold at which some point accepts it. Giving up early only lowers the FMR."""
+    lowest = np.full(replay.mated.shape, np.inf)
+    for row, points in zip(lowest, replay.probes, strict=True):
+        for each in points:
+            np.minimum(row, each.distances - each.point.margins(thresholds)[0], out=row)
     return lowest
 
 
-def _limits(lowest: Floats, mated: NDArray[np.bool_]) -> list[float]:
+def _same_capture(bundle: Bundle, protocols: Sequence[Protocol]) -> float:
+    """In bits, since the parts of one capture share their crowding and their sensor."""
+    within, between = [], []
+    for protocol in protocols:
+        features = [row_features(bundle, own[0]) for own in scoring.enrol(bundle, protocol).values() if own]
+        within += [disagreement(bundle, own) for own in features]
+        means = np.array([own.mean(axis=0) for own in features[:60]])
+        between += [disagreement(bundle, means[[one, other]]) for one in range(len(means)) for other in range(one)]
+    return float(max(np.quantile(between, _SAME_CAPTURE_FMR), np.quantile(within, _ENROLLED_SHARE, method="higher")))
+
+
+def _limits(lowest: Floats, mated: Mask) -> list[float]:
     """A bootstrap over people, since their comparisons are far from independent."""
-    probes, claimed = np.nonzero(~mated)
+    probes, claimed = np.nonzero(~mated & np.isfinite(lowest))
     order = np.argsort(lowest[probes, claimed])
     distances, owners, claimed = lowest[probes, claimed][order], mated.argmax(axis=1)[probes][order], claimed[order]
     people = mated.shape[1]
@@ -88,6 +117,6 @@ def _limits(lowest: Floats, mated: NDArray[np.bool_]) -> list[float]:
         if len(matches) and matches[-1]:
             limits.append(distances[np.searchsorted(matches, np.multiply(FMRS, matches[-1]), "right")])
     if not limits:
-        return [1.0] * len(FMRS)
+        return [np.inf] * len(FMRS)
     # Just under the first distance that would be one false match too many.
-    return list((np.quantile(np.minimum(limits, 1.0), 1 - _CONFIDENCE, axis=0, method="lower") - 1e-9).tolist())
+    return list((np.quantile(limits, 1 - _CONFIDENCE, axis=0, method="lower") - 1e-9).tolist())

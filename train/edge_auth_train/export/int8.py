@@ -1,6 +1,6 @@
 """Converting a trained network to a `.tflite` graph that is int8 from input to output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,21 @@ LOWEST_COSINE = 0.98
 
 
 @hushed()
+def to_int8(network: Any, inputs: Sequence[Any], representative: Iterable[list[Any]]) -> bytes:
+    """A Keras model with these input specifications, with its ranges set from the `representative` inputs."""
+    graph = tf.function(lambda *each: network(list(each) if len(each) > 1 else each[0], training=False))
+    frozen = convert_variables_to_constants_v2(graph.get_concrete_function(*inputs))
+    converter, examples = tf.lite.TFLiteConverter.from_concrete_functions([frozen]), list(representative)
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: examples
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+    converter.inference_input_type = converter.inference_output_type = tf.int8
+    # Per-channel dense layers need a newer interpreter than the last one built for 32-bit ARM.
+    converter._experimental_disable_per_channel_quantization_for_dense_layers = True
+    return bytes(converter.convert())
+
+
+@hushed()
 def convert(trained: Trained) -> tuple[bytes, float]:
     """The graph, and the mean cosine of its features with the float ones on inputs that did not set its ranges."""
     key_length = trained.network.inputs[1].shape[1]
@@ -26,21 +41,15 @@ def convert(trained: Trained) -> tuple[bytes, float]:
         for signal, key in zip(trained.inputs[held_out:], keys[held_out:], strict=True):
             yield [signal[None], key[None]]
 
-    graph = tf.function(lambda signal, key: trained.network([signal, key], training=False)).get_concrete_function(
-        tf.TensorSpec((1, *trained.inputs.shape[1:]), name="signal"), tf.TensorSpec((None, key_length), name="key")
-    )
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([convert_variables_to_constants_v2(graph)])
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = representative
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-    converter.inference_input_type = converter.inference_output_type = tf.int8
-    # Per-channel dense layers need a newer interpreter than the last one built for 32-bit ARM.
-    converter._experimental_disable_per_channel_quantization_for_dense_layers = True
-    flatbuffer = bytes(converter.convert())
+    inputs = [
+        tf.TensorSpec((1, *trained.inputs.shape[1:]), name="signal"),
+        tf.TensorSpec((None, key_length), name="key"),
+    ]
+    flatbuffer = to_int8(trained.network, inputs, representative())
 
     network = Network(flatbuffer)
     signals, keys = trained.inputs[:held_out], keys[:held_out]
-    exact = np.asarray(trained.network([signals, keys], training=False))
+    exact = trained.features(signals, keys)
     rounded = np.vstack(
         [
             network.features(signal, network.quantise_keys(key[None] > 0))

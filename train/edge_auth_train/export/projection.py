@@ -12,7 +12,6 @@ from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.model.network import Network
 from edge_auth.model.polar import Features, Projection
 from edge_auth.signal.quality import Problem
-from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.data.manifest import Entry
@@ -39,14 +38,14 @@ def fit_projection(features: Features, classes: Integers | None, size: int) -> P
 
 
 def rows_by_person(entries: Sequence[Entry], front_end: str) -> list[Floats]:
-    """The usable stretches of those who have the most recordings."""
+    """The usable windows of those who have the most recordings."""
     by_subject: dict[str, list[Entry]] = {}
     for entry in entries:
         by_subject.setdefault(entry.subject, []).append(entry)
     people = []
     for own in sorted(by_subject.values(), key=len, reverse=True)[:_MOST_PEOPLE]:
-        recordings = (read_recording(entry.path, rate_hz=entry.rate_hz).cut(0, _LONGEST_S) for entry in own)
-        found = (row_or_problem(front_end, stretch) for recording in recordings for stretch in windows(recording))
+        recordings = (entry.read().cut(0, _LONGEST_S) for entry in own)
+        found = (row_or_problem(front_end, window) for recording in recordings for window in windows(recording))
         if len(rows := [row for row in found if not isinstance(row, Problem)]) > 1:
             people.append(np.array(rows))
     if len(people) < 2:

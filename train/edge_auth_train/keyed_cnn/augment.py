@@ -9,9 +9,10 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from edge_auth.model.front_ends import BEAT_TIMES
-from edge_auth.signal.filters import RATE_HZ
+from edge_auth.signal.filters import BAND_HZ, RATE_HZ
 from edge_auth_bridge.interpolation import cubic
 from edge_auth_bridge.recording import Floats
+from edge_auth_train.faults import sensors
 
 
 def _hats(points: ArrayLike, knots: list[int]) -> Floats:
@@ -31,9 +32,15 @@ _PERSON_GAINS = 0.05 * np.vstack([_WAVES, _PARTS[2]])
 _VISIT_TIMING = np.vstack([np.full_like(_P, 0.75), 1.1 * _P, 1.6 * _T, 0.4 * _WAVES[7:9]])
 _VISIT_GAINS = np.vstack([0.12 * _WAVES[6:].sum(axis=0), 0.04 * _WAVES[6:9]])
 
+# Of the batches.
+_COLOURED_SHARE, _FILTERED_SHARE, _WRONG_RATE_SHARE, _NOISY_SHARE = 0.4, 0.25, 0.1, 0.2
+
 _FFT_LENGTH = 256
 _HZ = np.fft.rfftfreq(_FFT_LENGTH, 1 / RATE_HZ)
 _BANDS = _hats(_HZ, [0, 3, 8, 16, 28, 45])
+_QRS_BINS = np.searchsorted(_HZ, [13, 16])
+# A wrong rate stretches the QRS in full. Of P and T, the correction for heart rate takes a part back.
+_WRONG_RATE = 0.65 * BEAT_TIMES + 0.35 * BEAT_TIMES.clip(-10, 10)
 _SENSOR_BANDS = np.vstack([0.2 * _BANDS[:4], 0.3 * _BANDS[4:]])
 
 
@@ -79,9 +86,28 @@ def hiss(rng: Generator, each: tuple[int, ...]) -> Floats:
 
 
 def new_sensor(rng: Generator, beats: Floats) -> Floats:
-    """One colouring for the whole batch, so that people must be told apart on a sensor that they share."""
-    phase = 0.5 * rng.standard_normal() / np.maximum(_HZ, 1)
-    return _filtered(beats, np.exp(_curves(rng, (), _SENSOR_BANDS) + 1j * phase))
+    """One sensor for the whole batch, so that people must be told apart on a sensor that they share."""
+    response = np.ones(len(_HZ), np.complex128)
+    if rng.random() < _COLOURED_SHARE:
+        response *= np.exp(_curves(rng, (), _SENSOR_BANDS) + 0.5j * rng.standard_normal() / np.maximum(_HZ, 1))
+    if rng.random() < _FILTERED_SHARE:
+        analogue = sensors.response(sensors.draw_high_pass(rng, 0.3, 3.2) + sensors.draw_low_pass(rng, 14, 120), _HZ)
+        # The device finds the QRS wherever the filter delays it to.
+        low, high = _QRS_BINS
+        delay = np.angle(analogue[high] / analogue[low]) / (high - low)
+        response *= analogue * np.exp(-1j * delay * np.arange(len(_HZ)))
+    beats = _filtered(beats, response)
+    if rng.random() < _WRONG_RATE_SHARE:
+        beats = _warp(beats, np.expm1(rng.uniform(-0.35, 0.35)) * _WRONG_RATE)
+    return beats + _muscle(rng, beats) if rng.random() < _NOISY_SHARE else beats
+
+
+def _muscle(rng: Generator, beats: Floats) -> Floats:
+    """What averaging leaves of strong noise. To a network that has never seen it, all noisy beats are alike."""
+    colour = (_HZ + 3) ** -rng.uniform(0, 0.8) / (1 + (_HZ / BAND_HZ[1]) ** 8)
+    noise = _filtered(rng.standard_normal(beats.shape), colour)
+    levels = rng.uniform(0.05, 0.25) * np.exp(0.4 * rng.standard_normal((*beats.shape[:-1], 1)))
+    return np.asarray(noise * (levels * beats.std() / noise.std()))
 
 
 def _curves(rng: Generator, shape: tuple[int, ...], basis: Floats) -> Floats:

@@ -16,6 +16,7 @@ from edge_auth_train.keyed_cnn.batches import Batches
 from edge_auth_train.keyed_cnn.loss import secure_triplet_loss
 from edge_auth_train.keyed_cnn.network import EMBEDDING, ROUNDS, bind, build_keyed, build_trunk
 from edge_auth_train.keyed_cnn.recipe import Recipe
+from edge_auth_train.keyed_cnn.weights import load_shipped_weights, save_weights
 from edge_auth_train.run import Trained
 
 _SAVE_EVERY = 250
@@ -26,6 +27,8 @@ def fit(entries: Sequence[Entry], folder: Path, recipe: Recipe, credit: str) -> 
     keras.utils.set_random_seed(recipe.seed)
     tf.config.experimental.enable_op_determinism()
     trunk = build_trunk()
+    if recipe.fine_tune:
+        load_shipped_weights(trunk)
     warmup = min(100, recipe.steps // 10)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, recipe.steps - warmup, warmup_target=recipe.learning_rate, warmup_steps=warmup
@@ -56,10 +59,11 @@ def fit(entries: Sequence[Entry], folder: Path, recipe: Recipe, credit: str) -> 
             if (step + 1) % _SAVE_EVERY == 0 or step + 1 == recipe.steps:
                 checkpoints.save()
 
+    save_weights(trunk, folder / "weights.npz")
     # Many small batches, since each is of one sensor and the int8 ranges must serve them all.
     rng = np.random.default_rng(recipe.seed)
     inputs = np.concatenate([batches.draw(rng, 8).inputs[:8] for _ in range(128)])
-    return Trained(build_keyed(trunk), inputs, MEAN_BEAT, credit)
+    return Trained(build_keyed(trunk, batches.cohort(rng)), inputs, MEAN_BEAT, credit)
 
 
 def _cached_beats(entries: Sequence[Entry], folder: Path) -> Beats:

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
+from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
 from edge_auth.model.front_ends import BEAT_TIMES, MARGIN
@@ -19,6 +20,7 @@ _HIDDEN = (256, 256)
 
 
 def build_trunk() -> Any:
+    """From a signal to its unit embedding."""
     signal = x = keras.Input((len(BEAT_TIMES) - 2 * MARGIN, 2), name="signal")
     for filters, width, stride in _CONVOLUTIONS:
         x = layers.Conv1D(filters, width, stride, "same", activation="relu", kernel_initializer="he_normal")(x)
@@ -44,6 +46,10 @@ def bind(embeddings: Any, keys: Any) -> Any:
     return ops.reshape(features, (-1, tiles * EMBEDDING))
 
 
-def build_keyed(trunk: Any) -> Any:
+def build_keyed(trunk: Any, cohort: NDArray[np.float32]) -> Any:
+    """To the keyed features, and to the cosines with `cohort`: network inputs as (data set, member, time, channel)."""
     key = keras.Input((ROUNDS * TILES * EMBEDDING,), name="key")
-    return keras.Model([trunk.input, key], bind(trunk.output, key))
+    cosines = layers.Dense(cohort.shape[0] * cohort.shape[1], use_bias=False, trainable=False, name="cohort")
+    by_set = layers.Reshape(cohort.shape[:2])(cosines(trunk.output))
+    cosines.set_weights([np.asarray(trunk(np.concatenate(cohort))).T])
+    return keras.Model([trunk.input, key], [bind(trunk.output, key), by_set])

@@ -13,7 +13,6 @@ from edge_auth.capture.windows import WINDOW_S, row_or_problem
 from edge_auth.errors import UsageError
 from edge_auth.model.front_ends import RAW_WINDOW
 from edge_auth.signal.quality import Problem
-from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
 from edge_auth_train.data.manifest import Entry
@@ -76,7 +75,7 @@ def _timed_windows(entries: Sequence[Entry]) -> Iterator[tuple[float, Floats]]:
     """Each window, with its start in seconds of this person's signal."""
     before_s = 0.0
     for entry in entries:
-        recording = read_recording(entry.path, rate_hz=entry.rate_hz).cut(0, _LONGEST_S)
+        recording = entry.read().cut(0, _LONGEST_S)
         for start_s in np.arange(0, recording.seconds - WINDOW_S + 0.03, _HOP_S).tolist():
             row = row_or_problem(RAW_WINDOW, recording.cut(start_s, WINDOW_S))
             if not isinstance(row, Problem):

@@ -18,6 +18,8 @@ from edge_auth_train.protection.study import Study
 
 _SECONDS = 6
 _PERIOD = 0.8 * RATE_HZ  # the heart rate that beats are corrected to
+_BEATS_AT = _PERIOD / 2 + _PERIOD * np.arange(8) + np.array([0, 4, 6, 3, -2, -5, -3, 1])
+_NOISE = np.random.default_rng(0).normal(0, 0.08, _SECONDS * RATE_HZ)
 _POOL = 800
 _STRAY = 0.5  # how far a made-up beat strays from a real one, in differences between two people
 
@@ -31,8 +33,10 @@ class Pool:
 
 
 def play(beat: Floats) -> Recording:
-    times = np.arange(_SECONDS * RATE_HZ) + _PERIOD / 2
-    return Recording(np.interp(times, BEAT_TIMES, beat, period=_PERIOD), RATE_HZ)
+    """With a heart's small changes of pace and a little noise, so that the quality gate has no reason to doubt it."""
+    times = np.arange(_SECONDS * RATE_HZ)
+    nearest = _BEATS_AT[np.abs(times[:, None] - _BEATS_AT).argmin(axis=1)]
+    return Recording(np.interp(times - nearest, BEAT_TIMES, beat, period=_PERIOD) + _NOISE, RATE_HZ)
 
 
 def make_pool(study: Study, rng: Generator, known: Integers) -> Pool:
@@ -40,7 +44,7 @@ def make_pool(study: Study, rng: Generator, known: Integers) -> Pool:
     start, towards, away = rng.choice(real, (3, _POOL))
     beats, samples = [], []
     for beat in start + _STRAY * rng.random((_POOL, 1)) * (towards - away):
-        if (looks := scoring.looks_at(play(beat))) and (sample := looks[-1].sample(study.bundle.front_end)):
+        if sample := scoring.last_beat_set(study.bundle, play(beat)):
             beats.append(beat)
             samples.append(sample)
     return Pool(np.array(beats), samples)
@@ -50,5 +54,5 @@ def present(study: Study, rng: Generator, beats: Iterable[Floats], people: Integ
     """Each beat to each person under a new key, through the quality gate, the network and the default threshold."""
     bundle = study.bundle
     templates = [[make_template(bundle, study.enrolled[person], rng.bytes(KEY_BYTES))] for person in people]
-    compared = scoring.compare(bundle, templates, (scoring.looks_at(play(beat)) for beat in beats))
-    return scoring.decide(bundle.thresholds, compared, len(people), DEFAULT_FMR)
+    compared = list(scoring.compare(bundle, templates, (scoring.decision_points(bundle, play(beat)) for beat in beats)))
+    return scoring.decide(bundle.thresholds, compared, np.zeros((len(compared), len(people))), DEFAULT_FMR)

@@ -1,6 +1,7 @@
 """Error rates with intervals. A person's comparisons are far from independent, so people are what is resampled."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,15 @@ def eer_interval(comparisons: Comparisons) -> list[float]:
 def mean_interval(per_person: Floats) -> list[float]:
     means = _resampled(len(per_person)) @ per_person / len(per_person)
     return list(np.percentile(means, _INTERVAL).tolist())
+
+
+def share_interval(people: NDArray[Any], values: NDArray[Any]) -> list[float]:
+    """The 90% interval, in percent, of the mean of `values`, each of which belongs to one of `people`."""
+    _, person = np.unique(people, return_inverse=True)
+    drawn = _resampled(person.max() + 1)
+    return list(
+        np.percentile(100 * (drawn @ np.bincount(person, values)) / (drawn @ np.bincount(person)), _INTERVAL).tolist()
+    )
 
 
 def _resampled(people: int) -> Floats:

@@ -9,12 +9,12 @@ from numpy.random import Generator
 from edge_auth.capture.windows import row_or_problem, windows
 from edge_auth.errors import UsageError
 from edge_auth.matching.beat_set import BeatSet
-from edge_auth.matching.template import KEY_BYTES, expand_keys, keyed_features
+from edge_auth.matching.template import KEY_BYTES, embed, expand_keys
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import MEAN_BEAT, rate_corrected, standardised
-from edge_auth.model.network import Int8s
 from edge_auth.model.polar import Features
 from edge_auth.model.thresholds import DEFAULT_FMR
+from edge_auth.signal.int8 import Int8s
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import Floats
 from edge_auth_train.data.beats import Integers
@@ -33,7 +33,7 @@ class Study:
 
     bundle: Bundle
     enrolled: list[BeatSet]
-    beats: list[Floats]  # for each person, the mean beat of every stretch of that visit
+    beats: list[Floats]  # for each person, the mean beat of every window of that visit
     probes: list[BeatSet]
     owners: Integers  # of the probes
     refused_owners: Integers  # of the probes that the device refused
@@ -49,6 +49,12 @@ class Study:
     def threshold(self) -> float:
         return self.bundle.thresholds.at(DEFAULT_FMR)
 
+    @property
+    def hamming_threshold(self) -> float:
+        """The largest share of differing bits that can be accepted."""
+        normalisation = self.bundle.normalisation
+        return normalisation.widest_hamming(self.threshold) if normalisation else self.threshold
+
     def halves(self) -> Iterator[tuple[Integers, Integers]]:
         """Those whom an attacker learns from, and the victims; then the other way round."""
         # Ordered by their number of probes, so that both halves have people who came back.
@@ -61,11 +67,11 @@ class Study:
 
     def features(self, samples: list[BeatSet], keys: Int8s) -> Features:
         """(sample, key, feature): all under the same keys."""
-        return np.array([keyed_features(self.bundle, sample, keys) for sample in samples])
+        return np.array([embed(self.bundle, sample, keys)[0] for sample in samples])
 
     def fresh_features(self, rng: Generator, samples: list[BeatSet], draws: int) -> Features:
         """(sample, draw, feature): no key is used twice."""
-        return np.array([keyed_features(self.bundle, sample, self.draw_keys(rng, draws)) for sample in samples])
+        return np.array([embed(self.bundle, sample, self.draw_keys(rng, draws))[0] for sample in samples])
 
 
 def prepare(bundle: Bundle, protocol: Protocol) -> Study:
@@ -76,10 +82,9 @@ def prepare(bundle: Bundle, protocol: Protocol) -> Study:
     probes, owners, refused, unenrolled = [], [], [], []
     for person, name in enumerate(sorted(visits, key=lambda name: name not in samples)):
         for cut in [cut for cut in protocol.probes if cut.subject == name][: MOST_PROBES // len(visits)]:
-            looks = scoring.looks_at(cut.read())
             if name not in samples:
                 unenrolled.append(person)
-            elif looks and (sample := looks[-1].sample(bundle.front_end)):
+            elif sample := scoring.last_beat_set(bundle, cut.read()):
                 probes.append(sample)
                 owners.append(person)
             else:
@@ -100,5 +105,5 @@ def prepare(bundle: Bundle, protocol: Protocol) -> Study:
 
 
 def _beats(cuts: list[Cut]) -> Floats:
-    rows = (row_or_problem(MEAN_BEAT, stretch) for cut in cuts for stretch in windows(cut.read()))
+    rows = (row_or_problem(MEAN_BEAT, window) for cut in cuts for window in windows(cut.read()))
     return standardised(np.array([rate_corrected(row) for row in rows if not isinstance(row, Problem)]))

@@ -30,6 +30,10 @@ def draw(findings: Findings) -> dict[str, str]:
 def det(findings: Findings) -> list[Any]:
     curves = {"Device: int8 and bits": findings.device}
     curves |= {labels.MEASURES[name]: each for name, each in findings.before_bits.items() if name != "euclidean"}
+    return det_and_roc(curves)
+
+
+def det_and_roc(curves: Mapping[str, Comparisons]) -> list[Any]:
     det_panel, roc_panel = panels("DET", "ROC", x="False matches (%)", y="False non-matches (%)")
     _det_curves(det_panel, curves)
     for comparisons in curves.values():
@@ -44,7 +48,7 @@ def four_distances(findings: Findings) -> list[Any]:
     bits, outputs = axes = panels("Bits", "Network outputs", x="Fractional Hamming distance", y="Density")
     for panel, four, step in ((bits, findings.bits, _bit_step(findings)), (outputs, findings.outputs, None)):
         densities(panel, {labels.DISTANCES[name]: each for name, each in four.by_name(study.owners).items()}, step)
-    bits.axvline(study.threshold, color="black", linestyle=":", label="Threshold")
+    bits.axvline(study.hamming_threshold, color="black", linestyle=":", label="Threshold")
     outputs.set_xlabel("Normalised Euclidean distance")
     return axes
 
@@ -117,7 +121,7 @@ def inversion(findings: Findings) -> list[Any]:
 def revoked(findings: Findings) -> list[Any]:
     axes = panels("Revoked templates", x="Fractional Hamming distance to the new template", y="Density")
     densities(axes[0], {"Revoked": findings.revoked.new_key}, _bit_step(findings))
-    axes[0].axvline(findings.study.threshold, color="black", linestyle=":", label="Threshold")
+    axes[0].axvline(findings.study.hamming_threshold, color="black", linestyle=":", label="Threshold")
     return axes
 
 

@@ -71,17 +71,17 @@ def examine(bundle: Bundle, protocol: Protocol, trained: Trained | None = None, 
             "protocol": protocol.name,
             "subjects": len(protocol.subjects),
             "probes": len(protocol.probes),
-            **_rates(device),
+            **error_rates(device),
             "refused": 100 * float(np.isinf(device.genuine).mean()),
             "fmr": 100 * float(attempts[~protocol.mated].mean()),
             "fnmr": 100 - 100 * float(attempts[protocol.mated].mean()),
             "studied": {"people": study.people, "probes": len(study.probes)},
             **_cost(distances.with_refusals(study, bits.same_key), compared),
             **_linking(study, rng, bits, linkers),
-            "outputs": _rates(compared["normalised"]) | _across_keys(study, rng, outputs),
+            "outputs": error_rates(compared["normalised"]) | _across_keys(study, rng, outputs),
             "information": information.figures(study, rng),
             "inversion": {name: _inverted(outcome) for name, outcome in inverted.items()},
-            "revoked": _revoked(revoked, study.threshold),
+            "revoked": _revoked(revoked, study.hamming_threshold),
             "one_beat": {name: _mean(100 * shares) for name, shares in one_beat.items()},
             "tries": intruders.repeated_tries(attempts, owners),
             "losses": trained.losses if trained else [],
@@ -89,7 +89,7 @@ def examine(bundle: Bundle, protocol: Protocol, trained: Trained | None = None, 
     return Findings(figures, study, device, compared, bits, outputs, linkers, revoked)
 
 
-def _rates(comparisons: Comparisons) -> Figures:
+def error_rates(comparisons: Comparisons) -> Figures:
     genuine, impostor = comparisons.genuine, comparisons.impostor
     return {
         "eer": comparisons.eer,
@@ -146,10 +146,10 @@ def _float_cosines(study: Study, trained: Trained) -> Floats:
 
     def features(samples: list[BeatSet]) -> Features:
         inputs = np.array([network_input(row) for sample in samples for row in sample.rows], np.float32)
-        rows = np.asarray(trained.network([inputs, signs.repeat(len(inputs), axis=0)], training=False))
+        rows = trained.features(inputs, signs.repeat(len(inputs), axis=0))
         return unit(np.add.reduceat(rows, np.cumsum([0] + [len(sample.rows) for sample in samples[:-1]])))
 
-    shapes = [tuple(tensor.shape[1:]) for tensor in (*trained.network.inputs, trained.network.output)]
+    shapes = [tuple(tensor.shape[1:]) for tensor in (*trained.network.inputs, trained.network.outputs[0])]
     rounded = unit(distances.unprojected(study).features(study.enrolled, expand_keys(bundle, key))[:, 0])
     fits = shapes == [network_input(study.probes[0].rows[0]).shape, signs.shape[1:], rounded.shape[1:]]
     if not fits or ((enrolled := features(study.enrolled)) * rounded).sum(axis=1).mean() < _SAME_NETWORK:

@@ -25,9 +25,13 @@ def write_report(findings: Findings, folder: Path) -> Figures:
         key_draws=distances.SAME_KEY_DRAWS,
         several=inversion.SEVERAL,
     )
+    write_pages(folder, page, figures)
+    return figures
+
+
+def write_pages(folder: Path, page: str, figures: Figures) -> None:
     write_text(folder / "report.html", page)
     write_text(folder / "report.json", json.dumps(figures, indent=1, allow_nan=False) + "\n")
-    return figures
 
 
 def write_text(path: Path, text: str) -> None:

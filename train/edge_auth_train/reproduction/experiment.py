@@ -10,11 +10,12 @@ from edge_auth.cli import output
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth_train.commands.options import writing
 from edge_auth_train.data.manifest import Entry
+from edge_auth_train.data.public import HEARTPRINT_CREDIT
 from edge_auth_train.evaluation.protocol import Protocol
 from edge_auth_train.export.bundling import make_bundle
 from edge_auth_train.export.encoding import Encoding
 from edge_auth_train.paper.recipe import PaperRecipe
-from edge_auth_train.paper.training import HEARTPRINT_CREDIT, train_paper
+from edge_auth_train.paper.training import train_paper
 from edge_auth_train.protection.study import prepare
 from edge_auth_train.report import charts
 from edge_auth_train.report.drawing import render
@@ -23,6 +24,7 @@ from edge_auth_train.report.page import write_report, write_text
 from edge_auth_train.reproduction import polar, polar_charts, tables
 from edge_auth_train.reproduction.published import VARIANTS
 from edge_auth_train.run import Trained
+from edge_auth_train.tables import markdown
 
 SHIPPED = "Shipped model"
 
@@ -58,7 +60,7 @@ def reproduce(
         shipped=own,
     )
     write_text(folder / "reproduction.html", page)
-    write_text(folder / "table.md", "\n\n".join(map(tables.markdown, found.values())) + "\n")
+    write_text(folder / "table.md", "\n\n".join(map(markdown, found.values())) + "\n")
     return found
 
 
@@ -81,10 +83,7 @@ def _report(
     folder: Path, protocol: Protocol, model: object, bundle: Callable[[], Bundle], trained: Trained | None
 ) -> Figures:
     """`model` is anything that changes when the model does."""
-    enrolments = [cut for visits in protocol.visits.values() for visit in visits for cut in visit]
-    cuts = [
-        (cut.role, cut.subject, cut.path, cut.rate_hz, cut.start_s, cut.seconds) for cut in enrolments + protocol.probes
-    ]
+    cuts = [(cut.role, cut.subject, cut.path, cut.rate_hz, cut.start_s, cut.seconds) for cut in protocol.cuts]
     record, source = folder / "source.sha256", hashlib.sha256(repr((cuts, model)).encode()).hexdigest()
     if record.exists() and record.read_text() == source and (folder / "report.json").exists():
         return dict(json.loads((folder / "report.json").read_text()))

@@ -75,8 +75,3 @@ def quantisers(sets: Sequence[polar.FeatureSet]) -> Table:
             eer = features.eer(quantiser, polar.TABULATED_SIZE)
             rows.append([features.name, name, f"{inter:.1f}", f"{intra:.1f}", f"{impostor:.2f}", f"{eer:.1f}"])
     return rows
-
-
-def markdown(table: Table) -> str:
-    header, *rows = (f"| {' | '.join(row)} |" for row in table)
-    return "\n".join([header, "|---" * len(table[0]) + "|", *rows])

@@ -32,7 +32,9 @@ def doctor(bench: Workbench) -> Iterator[Finding]:
 
 def enroll(bench: Workbench) -> Iterator[Finding]:
     files = [bench.recording(seconds) for seconds in (ENROLMENT_S, 10 * ENROLMENT_S)]
-    usual, large = command_costs(*(bench.edge_auth("enroll", NAME, "--replace", "--file", f) for f in files), rounds=6)
+    # Alone, since a larger store's people are all one simulated person, and an enrolment refuses to join such a crowd.
+    commands = (bench.edge_auth("enroll", NAME, "--replace", "--file", file, people=1) for file in files)
+    usual, large = command_costs(*commands, rounds=6)
     yield from growth(f"enroll from {10 * ENROLMENT_S} s", large, f"{ENROLMENT_S} s", usual)
 
 

@@ -72,7 +72,7 @@ def identify(bench: Workbench) -> Iterator[Finding]:
     bundle, sample = default_bundle(), _enrolment()
     templates = [make_template(bundle, sample) for _ in range(_PEOPLE)]
     matcher = Matcher(bundle, [[template] for template in templates])
-    probe = BeatSet(sample.front_end, sample.rows[:1])
+    probe = BeatSet(sample.front_end, sample.rows[:1], height=sample.height)
     beat = FRONT_ENDS[bundle.front_end].network_input(probe.rows[0])
     keys = [expand_keys(bundle, [template.key]) for template in templates]
     ours_ms, peer_ms = call_times_ms(

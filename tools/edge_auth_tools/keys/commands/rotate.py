@@ -41,6 +41,10 @@ def run(args: argparse.Namespace) -> int:
         new_recovery_key=new_key and PublicKey(KeyKind.RECOVERY_PUBLIC.read(new_key)),
     )
     lines = [f"New keys for {count(len(result.rotated))} of device {result.source}, for device {result.device}."]
+    if result.moved:
+        lines.append(f"The model changes to {result.model} for {count(len(result.moved))}.")
+    if result.outdated:
+        lines.append(f"An earlier release's model stays for {count(len(result.outdated))}. --latest-model moves them.")
     if result.must_enrol:
         lines.append(f"Must enrol again, and keep their old keys until then: {', '.join(result.must_enrol)}.")
     if result.lost_visits:

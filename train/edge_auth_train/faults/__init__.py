@@ -1,0 +1,1 @@
+"""What goes wrong between a heart and its samples. The gate learns from these, and `robustness` measures with them."""
