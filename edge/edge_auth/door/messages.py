@@ -47,9 +47,10 @@ class Perishable:
 
 @dataclass(frozen=True)
 class BadgeShown(Perishable):
-    """What the reader sent, which may be a badge or noise."""
+    """What the reader sent, which may be a badge or noise, and how else that badge may have been stored."""
 
     text: str = field(repr=False)
+    other_spellings: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -111,11 +112,19 @@ class Health:
 
 
 @dataclass(frozen=True)
+class Unreadable:
+    """A reader or keypad sent something that is no entry. `why` tells nothing of its content."""
+
+    part: Part
+    why: str
+
+
+@dataclass(frozen=True)
 class TimePassed:
     """A deadline has come, and nothing else."""
 
 
-Input = Perishable | Denied | DoorMoved | Health | TimePassed
+Input = Perishable | Denied | DoorMoved | Health | Unreadable | TimePassed
 
 
 # Actions

@@ -1,11 +1,13 @@
 """Builds the adapters that a door file asks for. Those that need the [door] extra are imported only then."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
-from edge_auth.door.config.tables import DoorConfig, InputTable, KeyboardInput, SerialInput
+from edge_auth.door.config.tables import InputTable, KeyboardInput, SerialInput, Wiring
 from edge_auth.door.hardware.keyboard_reader import KeyboardReader
 from edge_auth.door.hardware.lock import Lock
+from edge_auth.door.hardware.port_names import require_own
 from edge_auth.door.hardware.serial_reader import SerialReader
 from edge_auth.door.messages import Part
 from edge_auth.door.threads import Adapter, Post
@@ -32,7 +34,7 @@ class Parts:
         return [adapter for adapter in (self.lock, *self.inputs, self.indicator, self.mqtt, self.osdp) if adapter]
 
 
-def build_parts(config: DoorConfig, post: Post) -> Parts:
+def build_parts(config: Wiring, post: Post) -> Parts:
     """Opens nothing yet."""
     parts = Parts(lock=Lock(config.lock, post) if config.lock else None)
     for part, table in ((Part.READER, config.reader), (Part.KEYPAD, config.keypad)):
@@ -58,6 +60,9 @@ def build_parts(config: DoorConfig, post: Post) -> Parts:
         from edge_auth.door.remote.osdp import OsdpReader
 
         parts.osdp = OsdpReader(config.osdp, post)
+    for adapter in parts.adapters:
+        if adapter.part in config.ports:
+            adapter.guard = partial(require_own, adapter.part, config.ports)
     return parts
 
 

@@ -31,6 +31,8 @@ class Adapter(threading.Thread, ABC):
         self.part = part
         self.post = post
         self.stopping = threading.Event()
+        # Called before each connection. It raises while the device may not be this part's own.
+        self.guard: Callable[[], None] = lambda: None
         self._beat_s = time.monotonic()
 
     @abstractmethod
@@ -69,6 +71,7 @@ class Adapter(threading.Thread, ABC):
         while not self.stopping.is_set():
             self.beat()
             try:
+                self.guard()
                 self.serve()
             except Exception as error:  # drivers raise all sorts, and none may take the exit button down
                 hint = ". Check its cable." if isinstance(error, OSError) else ""

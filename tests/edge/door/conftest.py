@@ -6,9 +6,11 @@ from tests.edge.door.waiting import Inbox
 
 
 @pytest.fixture
-def chip(monkeypatch):
+def chip(monkeypatch, tmp_path):
     gpiod = pytest.importorskip("gpiod", reason="the [door] extra is not installed")
-    chip = FakeChip()
+    chip = FakeChip(tmp_path / "pi")
+    monkeypatch.setattr("edge_auth.door.hardware.gpio_chips.ROOT", chip.root)
+    monkeypatch.setattr(gpiod, "Chip", chip.open)
     monkeypatch.setattr(gpiod, "request_lines", chip.request_lines)
     return chip
 

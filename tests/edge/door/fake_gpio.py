@@ -3,15 +3,36 @@
 import threading
 import time
 from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
 
 
 class FakeChip:
-    def __init__(self):
+    """The lines of a Pi 4's header. Its files lie below `root`."""
+
+    def __init__(self, root):
+        self.root = root
+        self.install({0: "pinctrl-bcm2711"})
+        self.paths = []  # of the chips whose lines were asked for
         self.levels = defaultdict(lambda: True)  # inputs are pulled up
         self.driven = defaultdict(list)  # every level that an output has had
         self.requests = {}
 
+    def install(self, labels, model="Raspberry Pi 4 Model B"):
+        files = {f"dev/gpiochip{number}": label for number, label in labels.items()}
+        for path in self.root.glob("dev/gpiochip*"):
+            path.unlink()
+        for name, text in (files | {"sys/firmware/devicetree/base/model": f"{model}\0"}).items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+
+    def open(self, path):
+        info = SimpleNamespace(label=Path(path).read_text())
+        return nullcontext(SimpleNamespace(get_info=lambda: info))
+
     def request_lines(self, path, config, consumer=None, event_buffer_size=None):
+        self.paths.append(path)
         [(lines, settings)] = config.items()
         if any(line in self.requests for line in lines):
             raise OSError(16, "Device or resource busy")

@@ -9,7 +9,8 @@ import pytest
 from edge_auth.cli.main import main
 from edge_auth.door.config import tables
 from edge_auth.door.config.document import Document
-from edge_auth.door.config.reading import read_config, read_lock
+from edge_auth.door.config.reading import read_config, read_lock, read_way_out
+from edge_auth.door.hardware.virtual import VirtualRelay
 from edge_auth.errors import ConfigError
 
 EXAMPLE = """\
@@ -99,6 +100,47 @@ def test_all_mistakes_are_listed_and_no_secret_is_repeated(document):
 
 def test_the_lock_can_be_read_from_a_file_with_other_mistakes(document):
     assert read_lock(document(EXAMPLE.replace("rate_hz", "rate") + "typo = 1")).port.endswith("1.3:1.0-port0")
+
+
+GPIO_DOOR = EXAMPLE.split("[lock]")[0] + (
+    '[lock]\nkind = "gpio"\nline = 17\nactive_low = true\nunlock_s = 3\n[exit_button]\nline = 27\n[contact]\nline = 22\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "lines"),
+    [
+        ("rate_hz", "rate", (17, 27)),
+        ('"serial"', "serial", (17, 27)),
+        ("optional", "für", (17, 27)),
+        ("[contact]", "[contact", (17, 27)),
+        ("unlock_s = 3", "unlock_s = 2,5", (17, 27)),
+        ("unlock_s", "unlock_secs", (17, 27)),
+        ("[contact]", "#[contact]", (17, None)),
+        ("line = 22", "line = 27", (17, None)),
+        ("line = 27", 'line = 27\nchp = "mcp23017"', (17, None)),
+        ("line = 17", "line = 17\nchip = mcp23017", (None, 27)),
+        ("= true", "= True", (None, 27)),
+        ("= true", "= true\nactive_low = false\nactive_low = true", (None, 27)),
+        ("line = 22", "line = 17", (None, 27)),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_broken_file_keeps_the_way_out_as_far_as_its_wiring_is_sure(tmp_path, right, wrong, lines, newline):
+    (path := tmp_path / "door.toml").write_text(GPIO_DOOR.replace(right, wrong), "cp1252", newline=newline)
+    with pytest.raises(ConfigError):
+        read_config(Document.read(path))
+    way_out = read_way_out(Document.salvage(path))
+    assert tuple(table and table.line for table in (way_out.lock, way_out.exit_button)) == lines
+    assert (way_out.reader, way_out.contact) == (None, None)
+
+
+def test_relock_works_with_a_file_that_is_no_toml_and_fails_if_it_finds_no_lock(tmp_path):
+    command = ["door", "--relock", "--config", str(tmp_path / "door.toml")]
+    with VirtualRelay(tmp_path / "relay") as relay:
+        for header, exit_code, order in (("[lock]", 0, False), ("[lokc]", 2, None)):
+            (tmp_path / "door.toml").write_text(f'[sensor\n{header}\nkind = "usb-relay"\nport = "{relay.link}"')
+            assert (main(command), relay.next_order(0.1)) == (exit_code, order)
 
 
 def test_the_guides_examples_are_a_door_and_the_reference_has_every_key(document):

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,15 +34,10 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
+        data = _read_bytes(path)
         try:
-            with path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-            if len(data) > MAX_FILE_BYTES:
-                raise ConfigError(f"{path} is over {MAX_FILE_BYTES // 1024} kB, so it is no door file. Check the name.")
             text = data.decode("utf-8-sig")
             return cls(path, text, tomllib.loads(text))
-        except OSError as error:
-            raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the name, or use sudo.") from error
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise ConfigError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
@@ -50,6 +46,26 @@ class Document:
                 f"{path}: {error}. Give each [table] and each key = value once, on a line of its own; "
                 'put text in straight "quotes", and write numbers like 2.5.'
             ) from error
+
+    @classmethod
+    def salvage(cls, path: Path) -> "Document":
+        """As `read`, but a broken line spoils only its own key. Its value is then None, as is one that is given twice."""
+        with suppress(ConfigError):
+            return cls.read(path)
+        text = _read_bytes(path).decode("utf-8-sig", errors="replace")
+        content: dict[str, Any] = {}
+        table: dict[str, Any] = {}
+        for line in text.split("\n"):
+            if not (found := _FIRST_NAME.match(line)):
+                continue
+            name, value = found["name"], None
+            if found["header"]:
+                table = content.setdefault(name, {})
+                continue
+            with suppress(tomllib.TOMLDecodeError, RecursionError):
+                value = tomllib.loads(f"{line}\n").get(name)
+            table[name] = value if table.get(name, value) == value else None
+        return cls(path, text, content)
 
     def with_text_value(self, old: str, new: str) -> "Document":
         """A copy with one quoted value changed, and all comments kept."""
@@ -71,3 +87,14 @@ class Document:
                 is_key = current_table and not found["header"]
                 lines.setdefault((str(current_table), found["name"]) if is_key else (found["name"], None), number)
         return lines.get((table, key)) or lines.get((table, None))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the name, or use sudo.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigError(f"{path} is over {MAX_FILE_BYTES // 1024} kB, so it is no door file. Check the name.")
+    return data

@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_auth.door.config import values
 from edge_auth.door.config.document import Document, Finding
-from edge_auth.door.config.tables import TABLES, DoorConfig, LockTable
+from edge_auth.door.config.tables import TABLES, DoorConfig, LockTable, OnGpio, Wiring
 from edge_auth.errors import ConfigError
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -29,10 +29,36 @@ def read_config(document: Document) -> DoorConfig:
 def read_lock(document: Document) -> LockTable | None:
     """The [lock] table alone: a mistake elsewhere in the file must not keep a door from being locked."""
     findings: list[Finding] = []
-    lock = _read_table("lock", document.content["lock"], findings) if "lock" in document.content else None
+    lock = _read_despite_mistakes(document, "lock", findings)
     if lock is None:
         _refuse(document, findings)
     return lock
+
+
+def read_way_out(document: Document) -> Wiring:
+    """The lock and the exit button of a broken file, each only if the mistakes leave no doubt of where it is wired."""
+    lines = [
+        value
+        for content in document.content.values()
+        if isinstance(content, dict)
+        for key, value in content.items()
+        if key.endswith("line")
+    ]
+    tables = {name: _read_despite_mistakes(document, name, []) for name in ("lock", "exit_button")}
+    # A button that is given the line of a reader or a contact could be worked from outside.
+    return Wiring(
+        **{
+            name: None if isinstance(table, OnGpio) and lines.count(vars(table)["line"]) > 1 else table
+            for name, table in tables.items()
+        }
+    )
+
+
+def _read_despite_mistakes(document: Document, name: str, findings: list[Finding]) -> Any:
+    table = _read_table(name, document.content[name], findings) if name in document.content else None
+    # Any other key that is wrong has a harmless default, but the same line of another chip is another wire.
+    has_wrong_chip = difflib.get_close_matches("chip", [(finding.key or "").lower() for finding in findings])
+    return None if has_wrong_chip else table
 
 
 def _refuse(document: Document, findings: list[Finding]) -> None:
@@ -102,8 +128,9 @@ def _missing_parts(config: DoorConfig) -> Iterator[Finding]:
 
 
 def _shared_hardware(config: DoorConfig) -> Iterator[Finding]:
-    uses = [(name, "port", os.path.realpath(port)) for name, port in config.ports.items()] + [
-        (name, key, f"{os.path.realpath(table.chip)} {line}")
+    # By name only: where links lead changes with what is plugged in, and that must not stop the service.
+    uses = [(name, "port", os.path.normpath(port)) for name, port in config.ports.items()] + [
+        (name, key, f"{table.chip} {line}")
         for name, table in config.gpio_tables.items()
         for key, line in vars(table).items()
         if key.endswith("line") and line is not None

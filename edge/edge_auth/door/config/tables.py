@@ -33,20 +33,21 @@ class OnPort:
 
 @dataclass(frozen=True, kw_only=True)
 class OnGpio:
-    chip: FilePath = "/dev/gpiochip0"
+    chip: Annotated[str | None, values.text] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SensorTable(OnPort):
     sensor: Annotated[str | None, values.sensor_name] = None
     baud: Annotated[int | None, _baud] = None
-    rate_hz: Annotated[float | None, values.number(100, 2000)] = None
+    rate_hz: Annotated[float | None, values.rate] = None
     channel: Annotated[str | None, values.channel] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SerialInput(OnPort):
     baud: Baud = 9600
+    rdm6300: Flag = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,10 +122,9 @@ LockTable = UsbRelayLock | GpioLock
 
 
 @dataclass(frozen=True, kw_only=True)
-class DoorConfig:
-    """A whole door file. docs/door-reference.md says what each key means."""
+class Wiring:
+    """Any of a door's tables but the sensor's. A lock and an exit button are enough to let people out."""
 
-    sensor: SensorTable
     door: DoorTable = field(default_factory=DoorTable)
     reader: InputTable | None = None
     keypad: InputTable | None = None
@@ -143,11 +143,18 @@ class DoorConfig:
     @property
     def ports(self) -> dict[str, str]:
         """The device file of each table that has one."""
-        return {name: table.port for name, table in vars(self).items() if isinstance(table, OnPort)}
+        return {name: table.port for name in TABLES if isinstance(table := vars(self).get(name), OnPort)}
 
     @property
     def gpio_tables(self) -> dict[str, OnGpio]:
         return {name: table for name, table in vars(self).items() if isinstance(table, OnGpio)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoorConfig(Wiring):
+    """A whole door file. docs/door-reference.md says what each key means."""
+
+    sensor: SensorTable
 
 
 _INPUT_KINDS: dict[str, type] = {"serial": SerialInput, "keyboard": KeyboardInput, "wiegand": WiegandInput}

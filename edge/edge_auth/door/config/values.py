@@ -35,6 +35,12 @@ def sensor_name(value: object) -> object:
     return one_of(*PROTOCOLS)(value)
 
 
+def rate(value: object) -> object:
+    from edge_auth.signal.analysis import LOWEST_RATE_HZ  # late, as above
+
+    return number(LOWEST_RATE_HZ, 2000)(value)
+
+
 def channel(value: object) -> str:
     return str(value) if type(value) is int else text(value)
 

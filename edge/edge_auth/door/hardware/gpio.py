@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from edge_auth.door.hardware.gpio_chips import find_chip
 from edge_auth.errors import DeviceError
 from edge_auth_bridge.errors import needs_extra
 
@@ -15,7 +16,7 @@ DEBOUNCE = timedelta(milliseconds=30)
 BUFFERED_EDGES = 256
 
 
-def request_outputs(chip: str, lines: Iterable[int], *, active_low: bool) -> gpiod.LineRequest:
+def request_outputs(chip: str | None, lines: Iterable[int], *, active_low: bool) -> gpiod.LineRequest:
     """Outputs that start inactive."""
     # The level is part of the request, so a line is never driven active, not even for an instant.
     return _request(
@@ -23,7 +24,7 @@ def request_outputs(chip: str, lines: Iterable[int], *, active_low: bool) -> gpi
     )
 
 
-def request_switch(chip: str, line: int, *, active_low: bool) -> gpiod.LineRequest:
+def request_switch(chip: str | None, line: int, *, active_low: bool) -> gpiod.LineRequest:
     """A switch between the line and ground."""
     settings = gpiod.LineSettings(
         direction=Direction.INPUT,
@@ -39,7 +40,7 @@ def request_switch(chip: str, line: int, *, active_low: bool) -> gpiod.LineReque
     return request
 
 
-def request_pulses(chip: str, lines: Iterable[int]) -> gpiod.LineRequest:
+def request_pulses(chip: str | None, lines: Iterable[int]) -> gpiod.LineRequest:
     """Inputs that report each falling edge, with the kernel's time."""
     return _request(
         chip, lines, gpiod.LineSettings(direction=Direction.INPUT, edge_detection=Edge.FALLING, bias=Bias.PULL_UP)
@@ -59,8 +60,9 @@ def edges(request: gpiod.LineRequest, timeout_s: float) -> list[gpiod.EdgeEvent]
     return request.read_edge_events() if request.wait_edge_events(timeout_s) else []
 
 
-def _request(chip: str, lines: Iterable[int], settings: gpiod.LineSettings) -> gpiod.LineRequest:
+def _request(chip: str | None, lines: Iterable[int], settings: gpiod.LineSettings) -> gpiod.LineRequest:
     offsets = tuple(lines)
+    chip, _ = find_chip(chip)
     try:
         return gpiod.request_lines(chip, {offsets: settings}, consumer="edge-auth", event_buffer_size=BUFFERED_EDGES)
     except (OSError, ValueError) as error:

@@ -15,7 +15,7 @@ class SerialReader(Reader):
         self._table = table
 
     def serve(self) -> None:
-        collector = EntryCollector(self.part)
+        collector = EntryCollector(self.part, rdm6300=self._table.rdm6300)
         with open_port(self._table.port, self._table.baud, POLL_S) as port:
             self.connected()
             while not self.stopping.is_set():

@@ -7,7 +7,7 @@ from edge_auth.door import wiegand
 from edge_auth.door.config.tables import WiegandInput
 from edge_auth.door.hardware import gpio
 from edge_auth.door.hardware.entries import EntryCollector, Reader
-from edge_auth.door.messages import BadgeShown, Part
+from edge_auth.door.messages import BadgeShown, Part, Unreadable
 from edge_auth.door.threads import POLL_S, Post
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class WiegandReader(Reader):
                         self.post_entries([BadgeShown(badge)], at_s)
                     elif key := wiegand.decode_key(frame):
                         self.post_entries(keys.feed(key, at_s), at_s)
+                    elif frame:
+                        self.post_entries([Unreadable(self.part, wiegand.why_unreadable(frame))], at_s)
 
     def _frames(self, pulses: "list[EdgeEvent]") -> Iterator[str]:
         """Split by the kernel's times, which hold however late this thread was woken."""

@@ -2,16 +2,31 @@
 
 import os
 import pwd
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
+from edge_auth.door.config.document import Document, Finding
 from edge_auth.door.config.tables import DoorConfig
 from edge_auth.door.install import system_files
-from edge_auth.door.install.system_files import CONFIG_FILE, RULES_FILE, UNIT_FILE, UNIT_NAME, USER, USER_FILE
-from edge_auth.errors import ServiceError
+from edge_auth.door.install.system_files import (
+    CA_FILE,
+    CONFIG_FILE,
+    RULES_FILE,
+    UNIT_FILE,
+    UNIT_NAME,
+    USER,
+    USER_FILE,
+    WEB_UNIT_FILE,
+    WEB_UNIT_NAME,
+    is_hidden,
+    is_out_of_reach,
+)
+from edge_auth.errors import ConfigError, ServiceError
 from edge_auth.store.anchor import remove_anchor
 from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE, anchor_files, secret_file, store_exists
 from edge_auth.store.private_files import file_errors, write_private
@@ -21,11 +36,15 @@ COMMANDS = (
     f"chgrp {USER} {CONFIG_FILE}",
     f"chown -R {USER}: {SYSTEM_HOME}",
     "udevadm control --reload",
-    "udevadm trigger --subsystem-match=tty --subsystem-match=gpio",
+    "udevadm trigger --settle --subsystem-match=tty --subsystem-match=gpio",
     "systemctl daemon-reload",
     f"systemctl enable {UNIT_NAME}",
     f"systemctl restart {UNIT_NAME}",
 )
+WEB_COMMANDS = (f"systemctl enable {WEB_UNIT_NAME}", f"systemctl restart {WEB_UNIT_NAME}")
+NO_WEB_COMMANDS = (f"systemctl disable --now {WEB_UNIT_NAME}", f"rm {WEB_UNIT_FILE}", "systemctl daemon-reload")
+
+_CERTIFICATE = re.compile(r"-----BEGIN [A-Z ]*CERTIFICATE-----.*?-----END [A-Z ]*CERTIFICATE-----", re.DOTALL)
 
 
 def require_installable(program: Path = Path(__file__)) -> None:
@@ -34,8 +53,8 @@ def require_installable(program: Path = Path(__file__)) -> None:
         raise ServiceError("Set-up changes the system. Run it with sudo, or see what it writes with --root DIR.")
     if not shutil.which("systemctl"):
         raise ServiceError("Set-up needs systemd. Without it, have your init system run `edge-auth door --config`.")
-    for path in (program, Path(sys.executable), Path(sys.executable).resolve()):
-        if path.parts[1] in ("home", "root", "tmp"):
+    for path in (program, Path(sys.executable)):
+        if is_hidden(path):
             raise ServiceError(
                 f"The service will not be allowed to see {path}. Install for the whole system, from the checkout:\n"
                 '  sudo python3 -m venv /opt/edge-auth && sudo /opt/edge-auth/bin/pip install ".[door]"\n'
@@ -43,29 +62,56 @@ def require_installable(program: Path = Path(__file__)) -> None:
             )
 
 
-def write_files(config_text: str, config: DoorConfig, root: Path) -> list[Path]:
-    """Write the door file, the unit, the user and the udev rule below `root`, and return their paths."""
+def installed_web_host(root: Path) -> str | None:
+    """Where the admin page listens, or None if it is not set up."""
+    unit = _below(root, WEB_UNIT_FILE)
+    with file_errors("read", unit):
+        return system_files.web_host(unit.read_text()) if unit.exists() else None
 
-    def below_root(path: Path) -> Path:
-        return root / path.relative_to("/")
 
-    files = {
-        below_root(CONFIG_FILE): (config_text, 0o640),  # it may hold a password or a key
-        below_root(UNIT_FILE): (system_files.unit(config), 0o644),
-        below_root(USER_FILE): (system_files.user(config), 0o644),
-        below_root(RULES_FILE): (system_files.udev_rules(config), 0o644),
+def write_files(document: Document, config: DoorConfig, root: Path, web_host: str | None = None) -> list[Path]:
+    """Write the door file, the units, the user and the udev rule below `root`, and return their paths."""
+    files = {}
+    if config.mqtt and (ca_file := config.mqtt.ca_file) and (certificates := _certificates_to_copy(document, ca_file)):
+        files[CA_FILE] = (certificates, 0o644)
+        document = document.with_text_value(ca_file, str(CA_FILE))
+    files |= {
+        CONFIG_FILE: (document.text, 0o640),  # it may hold a password or a key
+        UNIT_FILE: (system_files.unit(config), 0o644),
+        USER_FILE: (system_files.user(config), 0o644),
+        RULES_FILE: (system_files.udev_rules(config), 0o644),
     }
+    if web_host:
+        files[WEB_UNIT_FILE] = (system_files.web_unit(web_host), 0o644)
     with file_errors("write below", root):
-        installed = below_root(CONFIG_FILE)
-        if installed.exists() and (earlier := installed.read_bytes()) != config_text.encode():
+        installed = _below(root, CONFIG_FILE)
+        if installed.exists() and (earlier := installed.read_bytes()) != document.text.encode():
             write_private(installed.with_suffix(".toml.previous"), earlier)
-        for path, (text, mode) in files.items():
+        for name, (text, mode) in files.items():
+            path = _below(root, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             write_private(path, text.encode())
             path.chmod(mode)
         installed.parent.chmod(0o755)
-        below_root(SYSTEM_HOME).mkdir(mode=0o700, parents=True, exist_ok=True)
-    return list(files)
+        _below(root, SYSTEM_HOME).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return [_below(root, name) for name in files]
+
+
+def _below(root: Path, path: Path) -> Path:
+    return root / path.relative_to("/")
+
+
+def _certificates_to_copy(document: Document, ca_file: str) -> str | None:
+    """Of a file that the service could not read. Only certificates are taken, as it may hold a private key too."""
+    path = Path(ca_file)
+    with file_errors("read", path):
+        if not (is_hidden(path) or (path.exists() and is_out_of_reach(path))):
+            return None
+        certificates = _CERTIFICATE.findall(path.read_text("latin-1"))
+    if not certificates:
+        fix = "Name the PEM file of the authority that signed the broker's."
+        raise ConfigError(document.describe(Finding("mqtt", "ca_file", f"{path} holds no certificate. {fix}")))
+    return "\n".join([*certificates, ""])
 
 
 def owners_store(default: Path) -> Path:
@@ -94,12 +140,26 @@ def copy_store(source: Path, target: Path = SYSTEM_STORE) -> bool:
     return True
 
 
-def activate() -> None:
-    """Make the user, and start the service now and at every boot."""
-    for command in COMMANDS:
-        try:
-            subprocess.run(shlex.split(command), check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            raise ServiceError(
-                f"`{command}` failed ({error}). Look at `journalctl -u {UNIT_NAME}`, then run set-up again."
-            ) from error
+def activate(commands: Iterable[str]) -> None:
+    """Run the commands that make the user, and start the services now and at every boot."""
+    for command in commands:
+        run(command)
+    # The service has a status only where it could not start in full.
+    if status := run(f"systemctl show --value --property StatusText {UNIT_NAME}").strip():
+        raise ServiceError(status)
+
+
+def is_running() -> bool:
+    """Whether the installed door has its parts, or is about to."""
+    states = ("active", "activating")
+    return UNIT_FILE.exists() and run(f"systemctl show --value --property ActiveState {UNIT_NAME}").strip() in states
+
+
+def run(command: str) -> str:
+    """Returns what the command printed, and raises ServiceError if it fails."""
+    try:
+        return subprocess.run(shlex.split(command), check=True, stdout=subprocess.PIPE, text=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise ServiceError(
+            f"`{command}` failed ({error}). Look at `journalctl -u {UNIT_NAME}`, then try again."
+        ) from error

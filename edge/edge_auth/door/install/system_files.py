@@ -1,6 +1,7 @@
-"""The text of the systemd unit, the service's user and the udev rule."""
+"""The text of the systemd units, the service's user and the udev rule."""
 
 import re
+import stat
 import sys
 from pathlib import Path
 
@@ -9,36 +10,18 @@ from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE
 
 USER = "edge-auth"
 UNIT_NAME = "edge-auth-door.service"
+WEB_UNIT_NAME = "edge-auth-web.service"
 CONFIG_FILE = Path("/etc/edge-auth/door.toml")
+CA_FILE = CONFIG_FILE.with_name("broker-ca.pem")
 UNIT_FILE = Path("/etc/systemd/system") / UNIT_NAME
+WEB_UNIT_FILE = UNIT_FILE.with_name(WEB_UNIT_NAME)
 USER_FILE = Path("/etc/sysusers.d/edge-auth.conf")
 RULES_FILE = Path("/etc/udev/rules.d/70-edge-auth.rules")
 
 _HEADER = "# Written by `edge-auth door --setup`, which overwrites it."
-
-
-def unit(config: DoorConfig) -> str:
-    """The service, in a sandbox that allows no more than this door needs."""
-    python = sys.executable.replace("%", "%%")
-    door = f'"{python}" -I -m edge_auth door --config {CONFIG_FILE} --store {SYSTEM_STORE}'
-    return f"""{_HEADER}
-[Unit]
-Description=edge-auth door
-# It waits for no network and no device, and never gives up restarting.
-StartLimitIntervalSec=0
-
-[Service]
-Type=notify
-ExecStart={door}
-# Runs after every end, be it a stop, a crash, a kill or the watchdog.
-ExecStopPost=-{door} --relock
-Restart=always
-RestartSec=1
-WatchdogSec=10
-WatchdogSignal=SIGKILL
-TimeoutStopSec=15
-OOMScoreAdjust=-500
-
+# What ProtectHome and PrivateTmp take away.
+_HIDDEN_FOLDERS = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+_SANDBOX = f"""\
 User={USER}
 UMask=0077
 StateDirectory={SYSTEM_HOME.name}
@@ -64,15 +47,98 @@ RestrictRealtime=yes
 RestrictSUIDSGID=yes
 LockPersonality=yes
 RemoveIPC=yes
-RestrictAddressFamilies=AF_UNIX{" AF_INET AF_INET6" if config.mqtt else ""}
 SystemCallArchitectures=native
 SystemCallErrorNumber=EPERM
 # The last three ask whether the clock is synchronised; ProtectClock would forbid that.
-SystemCallFilter=@system-service adjtimex clock_adjtime clock_adjtime64
+SystemCallFilter=@system-service adjtimex clock_adjtime clock_adjtime64"""
+
+
+def is_hidden(path: Path) -> bool:
+    """Whether the sandbox hides this path, or what it links to."""
+    return any(name.is_relative_to(folder) for name in (path, path.resolve()) for folder in _HIDDEN_FOLDERS)
+
+
+def is_out_of_reach(file: Path) -> bool:
+    """Whether a file that exists is hidden from the service, or closed to other users than its owner's."""
+    folders = {*file.parents, *file.resolve().parents}
+    is_public = file.stat().st_mode & stat.S_IROTH and all(folder.stat().st_mode & stat.S_IXOTH for folder in folders)
+    return is_hidden(file) or not is_public
+
+
+def unit(config: DoorConfig) -> str:
+    """The service, in a sandbox that allows no more than this door needs."""
+    door = _command(f"door --config {CONFIG_FILE}")
+    return f"""{_HEADER}
+[Unit]
+Description=edge-auth door
+# It waits for no network and no device, and never gives up restarting.
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={door}
+# Runs after every end, be it a stop, a crash, a kill or the watchdog.
+ExecStopPost=-{door} --relock
+Restart=always
+RestartSec=1
+WatchdogSec=10
+WatchdogSignal=SIGKILL
+TimeoutStopSec=15
+OOMScoreAdjust=-500
+
+{_SANDBOX}
+RestrictAddressFamilies=AF_UNIX{" AF_INET AF_INET6" if config.mqtt else ""}
 
 [Install]
 WantedBy=multi-user.target
 """
+
+
+def web_unit(host: str) -> str:
+    """The admin page. It shares the door's user and store, but has no device and gives way to the door."""
+    return f"""{_HEADER}
+[Unit]
+Description=edge-auth admin page
+Wants=network-online.target
+After=network-online.target {UNIT_NAME}
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart={_command(f"serve --host {host}")}
+Restart=always
+RestartSec=10
+TimeoutStopSec=10
+
+# Weights and no quota: a page that is held back while it writes to the store would hold the door back too.
+Nice=10
+CPUWeight=20
+IOWeight=20
+MemoryMax=400M
+MemorySwapMax=0
+# For kernels that have the memory controller switched off, as Raspberry Pi OS has.
+LimitDATA=1G
+OOMScoreAdjust=1000
+TasksMax=128
+
+{_SANDBOX}
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
+PrivateDevices=yes
+DevicePolicy=closed
+# Keeps it out of the door's memory and open devices, which belong to the same user.
+PrivateUsers=yes
+# The door file may hold a password or a key.
+InaccessiblePaths=-{CONFIG_FILE.parent}
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def web_host(unit_text: str) -> str | None:
+    """The address that `web_unit` was given."""
+    found = re.search(r"(?m)^ExecStart=.* serve --host (\S+)", unit_text)
+    return found[1] if found else None
 
 
 def user(config: DoorConfig) -> str:
@@ -98,3 +164,8 @@ def udev_rules(config: DoorConfig) -> str:
 def _device_names(ports: list[str]) -> list[str]:
     """Relative to /dev, with a wildcard for each character that means something in a rule."""
     return [re.sub(r"[^\w/.:+@#=-]", "?", port.removeprefix("/dev/")) for port in ports if port.startswith("/dev/")]
+
+
+def _command(arguments: str) -> str:
+    python = sys.executable.replace("%", "%%")
+    return f'"{python}" -I -m edge_auth {arguments} --store {SYSTEM_STORE}'

@@ -22,6 +22,8 @@ with needs_extra("door"):
 BADGE_LIFE_S = 2.0
 FIRST_CONTACT_S = 10.0
 
+# No tamper and no power failure; and no further readers.
+_STATUS_REPORTS = {osdp.StatusReportType.Local: bytes(2), osdp.StatusReportType.Reader: b""}
 _NO_PANEL = "No secure channel to the panel. Check the wiring, and the address, baud and key on both sides."
 
 
@@ -83,7 +85,8 @@ class OsdpReader(Adapter):
             flags=[osdp.LibFlag.EnforceSecure],
             baud_rate=self._table.baud,
         )
-        capabilities = osdp.PDCapabilities([(osdp.Capability.CardDataFormat, 1, 0), (osdp.Capability.Readers, 0, 1)])
+        # The capability Readers would count further readers behind this one.
+        capabilities = osdp.PDCapabilities([(osdp.Capability.CardDataFormat, 1, 0)])
         return osdp.PeripheralDevice(info, capabilities, osdp.LogLevel.Error, command_handler=_answer)
 
     def _attend(self, device: osdp.PeripheralDevice, channel: _Channel) -> None:
@@ -114,10 +117,8 @@ class OsdpReader(Adapter):
         return events.CardRead(data=int(padded, 2).to_bytes(len(padded) // 8), bits=len(frame))
 
 
-def _answer(command: osdp.Command) -> osdp.Command | None:
-    if isinstance(command, commands.Keyset | commands.Comset):
-        # Key, address and speed come from the door file, and a change would be lost at the next start.
-        raise osdp.NakError(osdp.NakCode.CmdUnknown)
-    if isinstance(command, commands.Status) and command.type is osdp.StatusReportType.Local:
-        return commands.Status(type=command.type, report=bytes(2))  # no tamper, no power failure
-    return None
+def _answer(command: osdp.Command) -> osdp.Command:
+    """Refuse all but a status query. Key, address and speed come from the door file, so KEYSET and COMSET too."""
+    if isinstance(command, commands.Status) and command.type in _STATUS_REPORTS:
+        return commands.Status(type=command.type, report=_STATUS_REPORTS[command.type])
+    raise osdp.NakError(osdp.NakCode.Record)

@@ -65,5 +65,5 @@ def test_relock_ends_what_a_dead_service_left(chip):
 def test_the_real_gpiod_names_a_chip_that_is_none(tmp_path):
     pytest.importorskip("gpiod", reason="the [door] extra is not installed")
     (tmp_path / "chip").touch()
-    with pytest.raises(DeviceError, match="line 17 of"):
+    with pytest.raises(DeviceError, match="Cannot open .*gpiodetect"):
         relock(GpioLock(chip=str(tmp_path / "chip"), line=17, active_low=True))

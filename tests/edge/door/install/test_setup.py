@@ -10,14 +10,13 @@ import pytest
 
 from edge_auth import EdgeAuth, RolledBackError
 from edge_auth.cli.main import main
-from edge_auth.door.config.document import Document
-from edge_auth.door.config.reading import read_config
 from edge_auth.door.install import setup
-from edge_auth.door.install.check import check, stable_name
 from edge_auth.errors import ServiceError
 from tests.edge.door.test_config import EXAMPLE
 
 UNIT = "etc/systemd/system/edge-auth-door.service"
+WEB_UNIT = UNIT.replace("door", "web")
+CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 EXTRAS = '[exit_button]\nline = 4\n[mqtt]\nhost = "broker"\nusername = "door"\npassword = "secret"\n'
 
 
@@ -27,11 +26,12 @@ def program(name):
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    monkeypatch.setattr(setup, "activate", lambda: pytest.fail("set-up below a root must start nothing"))
+    monkeypatch.setattr(setup, "run", lambda _: pytest.fail("set-up below a root must start nothing"))
 
-    def install(text):
+    def install(text, *options, exit_code=0):
         (tmp_path / "door.toml").write_text(text)
-        assert main(["door", "--setup", "--config", str(tmp_path / "door.toml"), "--root", str(tmp_path / "root")]) == 0
+        files = ["--config", str(tmp_path / "door.toml"), "--root", str(tmp_path / "root")]
+        assert main(["door", "--setup", *files, *options]) == exit_code
         return tmp_path / "root"
 
     return install
@@ -46,6 +46,40 @@ def test_systemd_accepts_the_unit_and_rates_it_hardened(install):
     settings = dict(line.split("=", 1) for line in unit.read_text().splitlines() if "=" in line)
     assert settings["ExecStopPost"] == f"-{settings['ExecStart']} --relock"
     assert (settings["User"], settings["RestrictAddressFamilies"]) == ("edge-auth", "AF_UNIX")
+
+
+def test_the_admin_page_is_a_hardened_unit_that_stays_until_it_is_removed(install, capsys):
+    pytest.importorskip("fastapi", reason="the [web] extra is not installed")
+    unit = install(EXAMPLE) / WEB_UNIT
+    assert not unit.exists()
+    for options, host in ((["--web"], "127.0.0.1"), (["--web-host", "fd00::1"], "fd00::1"), ([], "fd00::1")):
+        install(EXAMPLE, *options)
+        assert f" serve --host {host} --store /var/lib/edge-auth/store\n" in unit.read_text()
+    verified = subprocess.run([program("systemd-analyze"), "verify", unit], capture_output=True, text=True)
+    assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
+    subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=25", unit], check=True)
+    capsys.readouterr()
+    install(EXAMPLE, "--no-web")
+    assert "disable --now edge-auth-web" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("host", ["a\nUser=root", "%h", "--link", "pi.local:8080", "https://pi", ""])
+def test_what_is_no_address_stays_out_of_the_unit(install, host):
+    assert not install(EXAMPLE, f"--web-host={host}", exit_code=2).exists()
+
+
+def test_an_authority_that_the_service_cannot_see_is_copied_without_any_key(install, tmp_path, chip):
+    text = f'{EXAMPLE}{EXTRAS}ca_file = "{tmp_path}/ca.pem"'
+    for content in (None, "no certificate"):
+        if content:
+            (tmp_path / "ca.pem").write_text(content)
+        assert not install(text, exit_code=2).exists()
+    (tmp_path / "ca.pem").write_text(CERTIFICATE.replace("CERTIFICATE", "PRIVATE KEY") + CERTIFICATE)
+    folder = install(text) / "etc/edge-auth"
+    assert (folder / "broker-ca.pem").read_text() == CERTIFICATE
+    assert (folder / "door.toml").read_text().endswith('ca_file = "/etc/edge-auth/broker-ca.pem"')
+    public = text.replace(f"{tmp_path}/ca.pem", "/etc/passwd")
+    assert (install(public) / "etc/edge-auth/door.toml").read_text() == public
 
 
 def test_systemd_makes_a_user_with_only_the_groups_that_this_door_needs(install, chip):
@@ -88,10 +122,9 @@ def test_a_program_that_the_service_could_not_see_is_refused(monkeypatch):
         setup.require_installable(Path("/home/pi/venv/edge_auth"))
 
 
-def test_a_step_that_fails_is_named(monkeypatch):
-    monkeypatch.setattr(setup, "COMMANDS", ["true", "false"])
+def test_a_step_that_fails_is_named():
     with pytest.raises(ServiceError, match="`false` failed"):
-        setup.activate()
+        setup.activate(["true", "false"])
 
 
 def test_people_enrolled_before_set_up_come_along_but_replace_nobody(tmp_path):
@@ -115,34 +148,3 @@ def test_set_up_is_no_way_to_pass_off_an_older_store(tmp_path, monkeypatch, shar
     assert setup.copy_store(auth.folder, tmp_path / "door")
     with pytest.raises(RolledBackError):
         EdgeAuth(tmp_path / "door").people()
-
-
-@pytest.fixture
-def plugged_in(tmp_path):
-    links = {
-        "serial/by-id/usb-Arduino_Uno-if00": "ttyACM0",
-        "serial/by-path/usb-1.1": "ttyACM0",
-        "serial/by-id/usb-1a86_USB_Serial-if00-port0": "ttyUSB0",
-        "serial/by-path/usb-1.3": "ttyUSB0",
-    }
-    for link, device in links.items():
-        (tmp_path / "dev" / link).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "dev" / device).touch()
-        (tmp_path / "dev" / link).symlink_to(f"../../{device}")
-    return tmp_path
-
-
-def test_stable_names_go_by_id_unless_the_adapter_has_no_serial_number(plugged_in):
-    names = [stable_name(f"/dev/{device}", plugged_in / "dev") for device in ("ttyACM0", "ttyUSB0", "ttyUSB1")]
-    assert names == ["/dev/serial/by-id/usb-Arduino_Uno-if00", "/dev/serial/by-path/usb-1.3", None]
-
-
-def test_check_offers_the_stable_name_and_warns_of_a_readable_password(plugged_in, chip):
-    path = plugged_in / "door.toml"
-    path.write_text(EXAMPLE.replace("serial/by-id/usb-Arduino_Uno-if00", "ttyACM0") + EXTRAS)
-    path.chmod(0o644)
-    document = Document.read(path)
-    warnings = "\n".join(check(document, read_config(document), plugged_in))
-    assert 'line 2: /dev/ttyACM0 can be another device after a replug. Write port = "/dev/serial/by-id/usb-' in warnings
-    assert "line 16: every user can read" in warnings
-    assert document.with_text_value("/dev/ttyACM0", "/dev/serial/by-id/usb-Arduino_Uno-if00").text == EXAMPLE + EXTRAS

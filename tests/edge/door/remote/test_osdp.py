@@ -39,6 +39,28 @@ def test_the_panel_gets_a_wiegand_card_that_is_not_on_the_wire_in_the_clear(port
     assert CARD not in bus.received
 
 
+def test_every_command_is_carried_out_or_refused(port, reader, inbox, capfd):
+    commands, report_types = osdp.commands, osdp.StatusReportType
+    expected = {
+        commands.Keyset(data=KEY[::-1]): "Failed",
+        commands.Comset(address=3): "Failed",
+        commands.Manufacturer(vendor_code=1, data=b"a"): "Failed",
+        commands.Status(type=report_types.Reader): "Ok",
+        commands.Status(type=report_types.Local): "Ok",
+    }
+    endings = []
+    with running_panel(Bus(port)) as panel:
+        panel.set_command_completion_handler(lambda _address, _command, status: endings.append(status.name))
+        until(lambda: panel.is_sc_active(ADDRESS))
+        assert panel.check_capability(ADDRESS, osdp.Capability.Readers) == (0, 0)
+        for command in expected:
+            panel.submit_command(ADDRESS, command)
+        until(lambda: len(endings) == len(expected))
+        assert panel.is_sc_active(ADDRESS)
+    assert endings == list(expected.values())
+    assert "Traceback" not in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("key", [KEY[::-1], None])
 def test_a_panel_without_the_key_gets_nothing(monkeypatch, port, reader, inbox, key):
     monkeypatch.setattr(adapter, "FIRST_CONTACT_S", 1.5)
