@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from edge_auth.errors import AuditError as AuditError
     from edge_auth.errors import LockedOutError as LockedOutError
     from edge_auth.errors import RolledBackError as RolledBackError
+    from edge_auth.errors import SiteError as SiteError
+    from edge_auth.errors import SpreadsheetError as SpreadsheetError
     from edge_auth.errors import StoreError as StoreError
     from edge_auth.errors import UnknownNameError as UnknownNameError
     from edge_auth.errors import UnusableSignalError as UnusableSignalError
@@ -35,6 +37,8 @@ _HOMES = {
     "Recording": "edge_auth_bridge.recording",
     "RolledBackError": "edge_auth.errors",
     "Source": "edge_auth.source",
+    "SiteError": "edge_auth.errors",
+    "SpreadsheetError": "edge_auth.errors",
     "StoreError": "edge_auth.errors",
     "UnknownNameError": "edge_auth.errors",
     "UnusableSignalError": "edge_auth.errors",

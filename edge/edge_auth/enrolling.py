@@ -59,12 +59,13 @@ class Enroller:
         folder: Path,
         open_members: Callable[[], MemberList],
         clock: SiteClock,
+        consent: str | None = None,
     ) -> None:
         if not isinstance(mode, str) or mode not in get_args(EnrolMode):
             raise UsageError(f"The mode of an enrolment is new, add or replace, not {mode!r}.")
         self._name, self._badge = clean_name(name), None if badge is None else normalise_badge(badge)
         self._mode: EnrolMode = mode
-        self._force = force
+        self._force, self._consent = force, consent
         self._folder, self._open_members, self._clock = folder, open_members, clock
 
     def run(
@@ -119,7 +120,14 @@ class Enroller:
         found = self._check(members, bundle, beat_set)
         with members.transaction():
             member, was_damaged = changes.enrol(
-                members, self._name, bundle, beat_set, badge=self._badge, mode=self._mode, standing=found.standing
+                members,
+                self._name,
+                bundle,
+                beat_set,
+                badge=self._badge,
+                mode=self._mode,
+                standing=found.standing,
+                consent=self._consent,
             )
             likeness.tighten_lookalikes(members, found)
             likeness.note_heights(members, (*found.heights, beat_set.height))

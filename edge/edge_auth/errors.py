@@ -25,6 +25,10 @@ class UnusableSignalError(EdgeAuthError):
     exit_code = 3
 
 
+class LookalikeError(UnusableSignalError):
+    """An enrolment passes for most of the other members, so the signal must be at fault."""
+
+
 class LockedOutError(EdgeAuthError):
     """Too many failures in a row."""
 
@@ -67,6 +71,22 @@ class RotationError(EdgeAuthError):
     """An export or an update is refused. Nothing has changed."""
 
 
+class SiteError(EdgeAuthError):
+    """A door or the broker cannot be reached, or a site's file is refused. Nothing has changed."""
+
+
+class NotTheOfficeError(UsageError):
+    """This door has joined a site, whose office alone can do that."""
+
+
+class SpreadsheetError(UsageError):
+    """A member list is refused as a whole. `rows` has what is wrong, by the number of its row."""
+
+    def __init__(self, message: str, rows: "dict[int, str] | None" = None) -> None:
+        super().__init__(message)
+        self.rows = rows or {}
+
+
 class ConfigError(EdgeAuthError):
     """The door file cannot be used."""
 
@@ -86,7 +106,3 @@ class OutputError(EdgeAuthError):
 def describe(error: BaseException) -> str:
     """One line for the log. An error that is not meant for users keeps its type's name."""
     return str(error) if isinstance(error, EdgeAuthError | OSError) else f"{type(error).__name__}: {error}"
-
-
-class LookalikeError(UnusableSignalError):
-    """An enrolment passes for most of the other members, so the signal must be at fault."""

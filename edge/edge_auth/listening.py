@@ -11,6 +11,7 @@ from edge_auth_bridge.recording import Recording
 
 if TYPE_CHECKING:
     from edge_auth.authentication.authenticator import Authenticator
+    from edge_auth.capture.attempt import Attempt, Verdict
     from edge_auth.capture.enrolment import Progress
     from edge_auth.matching.beat_set import BeatSet
     from edge_auth.model.bundle import Bundle
@@ -46,18 +47,30 @@ def decide(
     signal: Signal, store_folder: Path, authenticator: "Authenticator", on_hint: Callable[[str | None], None]
 ) -> "Decision":
     """Feed the signal until there is a decision. If there is one already, the signal is not even opened."""
-    if authenticator.takes_signal and isinstance(signal, Source) and not signal.files:
+    if authenticator.takes_signal:
+        _feed(signal, store_folder, authenticator, on_hint)
+    return authenticator.finish()
+
+
+def compare(signal: Signal, store_folder: Path, attempt: "Attempt", on_hint: Callable[[str | None], None]) -> "Verdict":
+    """As `decide`, for the comparison alone."""
+    _feed(signal, store_folder, attempt, on_hint)
+    return attempt.finish()
+
+
+def _feed(
+    signal: Signal, store_folder: Path, taker: "Authenticator | Attempt", on_hint: Callable[[str | None], None]
+) -> None:
+    if isinstance(signal, Source) and not signal.files:
         with signal.open(store_folder) as sensor:
             for chunk in _chunks(sensor, ATTEMPT_LIMIT_S):
-                if authenticator.feed(chunk) is not None:
+                if taker.feed(chunk) is not None:
                     break
-                on_hint(authenticator.hint)
-    elif authenticator.takes_signal:
-        recordings = _recordings(signal)
-        if len(recordings) > 1:
-            raise UsageError("An attempt takes one recording. Give only one.")
-        authenticator.feed(recordings[0])
-    return authenticator.finish()
+                on_hint(taker.hint)
+    elif len(recordings := _recordings(signal)) > 1:
+        raise UsageError("An attempt takes one recording. Give only one.")
+    else:
+        taker.feed(recordings[0])
 
 
 def _recordings(signal: Signal) -> list[Recording]:

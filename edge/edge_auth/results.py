@@ -11,17 +11,26 @@ class Reason(StrEnum):
     # Accepted
     MATCH = auto()
     RIGHT_PIN = auto()
+    RIGHT_CODE = auto()
+    BADGE_ONLY = auto()
     # Rejected, and counted as a failure
     NO_MATCH = auto()
     WRONG_PIN = auto()
+    WRONG_CODE = auto()
     # Denied by a rule, whatever the ECG or PIN says
     SUSPENDED = auto()
+    NOT_STARTED = auto()
     EXPIRED = auto()
+    NOT_THIS_DOOR = auto()
+    LOCKDOWN = auto()
+    NO_NEWS = auto()
     OUTSIDE_SCHEDULE = auto()
     CLOCK_UNSYNCHRONISED = auto()
     UNKNOWN_BADGE = auto()
     BADGE_WITHDRAWN = auto()
+    BADGE_LOST = auto()
     BADGE_UNFIT = auto()
+    CODE_USED = auto()
     NOT_ENROLLED = auto()
     LOCKED_OUT = auto()
     # Not decided
@@ -64,3 +73,16 @@ class Initialised:
     device_key_file: Path
     recovery_fingerprint: str | None
     recovery_key: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Taken:
+    """A site's file that was applied: at a door the office's list, or at the office a report with new `log_entries`.
+
+    `without_ecg` counts the members whom that door cannot recognise until the keys are rotated.
+    """
+
+    door: str
+    people: int
+    without_ecg: int
+    log_entries: int | None = None

@@ -1,6 +1,8 @@
 """Keeping users' text inert in terminals and spreadsheets."""
 
+import io
 import unicodedata
+from collections.abc import Iterable
 
 # Controls, invisible formatting such as right-to-left overrides, undecodable bytes and line separators.
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
@@ -20,6 +22,18 @@ def printable(text: str) -> str:
     )
 
 
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows for a spreadsheet, with nothing in them that it would run."""
+    import csv
+
+    csv.writer(text := io.StringIO()).writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
 def not_a_formula(text: str) -> str:
     """For a CSV cell: a spreadsheet would run text that starts like a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _inert(cell: object) -> object:
+    return printable(not_a_formula(cell)) if isinstance(cell, str) else cell

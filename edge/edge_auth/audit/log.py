@@ -10,12 +10,14 @@ import itertools
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edge_auth.audit import erasure, tallies
 from edge_auth.audit.entry import Entry, Event, Note
 from edge_auth.errors import AuditError, TamperedLogError
 from edge_auth.store.anchor import Anchor, Mark, Slot
@@ -26,7 +28,7 @@ from edge_auth.store.secret import Cipher, derive, read_secret
 from edge_auth.store.store import format_1_id
 
 FORMAT_VERSION = 2
-MAX_ENTRIES = 50_000
+MAX_ENTRIES = 50_000  # for each door
 MAX_DETAIL_LENGTH = 300
 
 _DAMAGED_NAME = "audit.damaged-{}.db"
@@ -36,6 +38,7 @@ _SCHEMA = (
     "CREATE TABLE entries (number INTEGER PRIMARY KEY, value BLOB)",
     "CREATE TABLE latest (key TEXT PRIMARY KEY, value BLOB)",
 )
+_RECEIVED = "CREATE TABLE IF NOT EXISTS received (tag BLOB PRIMARY KEY, number INTEGER) WITHOUT ROWID"
 _PADDED_BYTES = 256  # so that the length of an entry does not tell whose it is
 _BATCH = 500
 _RESTORE = "Once you have looked into it, `edge-auth restore` accepts the log as it is."
@@ -61,6 +64,10 @@ class _Header(NamedTuple):
         return Mark(bytes.fromhex(self.log_id), self.last)
 
 
+# A further change, in the transaction that appends entries. It returns the header to go on with.
+_Step = Callable[[Database, _Header], _Header]
+
+
 class AuditLog:
     """The log in a store's folder. It needs the device secret but not the store's database, and holds nothing open."""
 
@@ -82,7 +89,85 @@ class AuditLog:
 
     def excuse(self, note: Note) -> None:
         """Append `note`, and from now on take the entries that are missing before it as known to be lost."""
-        self._write([note], excuse=True)
+        self._write([note], then=self._excuse)
+
+    def receive(self, entries: Sequence[Entry], keep: Mapping[str, object]) -> list[Entry]:
+        """Append those of another log's entries that are not here yet, and `keep` values in the same step."""
+        added: list[Entry] = []
+
+        def take(database: Database, header: _Header) -> _Header:
+            database.run(_RECEIVED)
+            added.clear()
+            for entry in entries:
+                tag, number = self._mac("received", entry.uid)[:16], header.last + len(added) + 1
+                if not database.value("SELECT 1 FROM received WHERE tag = ?", tag):
+                    database.run("INSERT INTO received VALUES (?, ?)", tag, number)
+                    added.append(replace(entry, number=number))
+            for key, value in keep.items():
+                self._keep(database, key, value)
+            return self._add(database, header, added)
+
+        self._write([], then=take)
+        return added
+
+    def keep(self, values: Mapping[str, object]) -> None:
+        """Keep JSON values beside the entries: for what changes too often to be written to the store."""
+        self.receive([], values)
+
+    def kept(self, key: str, default: Any = None) -> Any:
+        """What was last kept under this key. A log that cannot be read has kept nothing."""
+        with suppress(AuditError), self._reading() as database:
+            return self._kept(database, key, default)
+        return default
+
+    def forget(self, ids: Collection[str], names: Collection[str] = ()) -> int:
+        """Take these members, and these further names, out of every entry. Returns how many entries changed."""
+        entries = list(self.oldest_first())  # outside the lock, which would hold up the door
+        names = {*names, *erasure.names_of(entries, ids)}
+        changed = list(erasure.erased(entries, ids, names))
+
+        def rewrite(database: Database, header: _Header) -> _Header:
+            since = database.run(
+                "SELECT number, value FROM entries WHERE number > ?", entries[-1].number if entries else 0
+            )
+            for entry in (*changed, *erasure.erased(self._entries(header, since), ids, names)):
+                if entry.number >= header.first:
+                    self._insert(database, header, entry)
+            database.run("DELETE FROM latest WHERE key = 'unknown badge'")  # it may have been theirs
+            self._keep(database, "forgotten", sorted({*self._kept(database, "forgotten", []), *ids}))
+            return header
+
+        self._write([], then=rewrite)
+        self._compact()
+        return len(changed)
+
+    def expire(self, before_unix_s: float | None) -> None:
+        """Drop the oldest entries, up to the first that is not older, and the tallies that are no longer kept."""
+        last_old = 0
+        for entry in self.oldest_first() if before_unix_s else ():
+            if before_unix_s and entry.unix_s >= before_unix_s:
+                break
+            last_old = entry.number
+        days = {self._day_key(day) for day in _last_days(tallies.KEPT_DAYS)}
+
+        def drop(database: Database, header: _Header) -> _Header:
+            header = header._replace(first=max(header.first, last_old + 1))
+            database.run(_RECEIVED)
+            database.run("DELETE FROM received WHERE number < ?", header.first)
+            for (key,) in database.run("SELECT key FROM latest WHERE key LIKE 'day %'"):
+                if key not in days:
+                    database.run("DELETE FROM latest WHERE key = ?", key)
+            if self._unknown_badge(database)[0] < header.first:
+                database.run("DELETE FROM latest WHERE key = 'unknown badge'")
+            return header
+
+        self._write([], then=drop)
+
+    def days(self, count: int) -> list[tallies.Day]:
+        """The tallies of the last so many days, oldest first."""
+        with self._reading() as database:
+            kept = {day: self._kept(database, self._day_key(day), {}) for day in _last_days(count)}
+        return [each for day, tally in kept.items() for each in tallies.as_days(day, tally)]
 
     def read(self, wanted: Callable[[Entry], bool] = lambda _: True, last: int | None = None) -> Contents:
         """Check the whole log, and return the `last` entries that are `wanted`."""
@@ -119,6 +204,15 @@ class AuditLog:
                 yield from self._entries(header, rows, unknown)
                 below = rows[-1][0]
 
+    def oldest_first(self, after: int = 0) -> Iterator[Entry]:
+        """As `newest_first`, from above number `after`, and without the unknown badge."""
+        query = "SELECT number, value FROM entries WHERE number > ? ORDER BY number LIMIT ?"
+        with self._reading() as database:
+            header = self._header(database)
+            while rows := database.run(query, after, _BATCH):
+                yield from self._entries(header, rows)
+                after = rows[-1][0]
+
     def last_unknown_badge(self) -> str | None:
         """The number of the latest badge that belonged to nobody."""
         with self._reading() as database:
@@ -135,40 +229,64 @@ class AuditLog:
 
     # Writing
 
-    def _write(self, notes: Sequence[Note], *, excuse: bool = False) -> None:
+    def _write(self, notes: Sequence[Note], *, then: _Step | None = None) -> None:
         try:
             try:
-                self._commit(notes, excuse)
+                self._commit(notes, then)
             except TamperedLogError:
                 # Writing on would vouch for the damage, and stopping would shut the door for good. Each is kept under
                 # a new name: the first may be the real log, refused only because the secret was wrong.
                 self.path.rename(_unused(self.path.parent))
-                self._commit([Note(Event.LOG_DAMAGED, detail="the earlier log was set aside"), *notes], excuse)
+                self._commit([Note(Event.LOG_DAMAGED, detail="the earlier log was set aside"), *notes], then)
         except OSError as error:
             raise self._failure(f"gives the error: {error.strerror}. Check free space and permissions.") from error
 
-    def _commit(self, notes: Sequence[Note], excuse: bool) -> None:
+    def _commit(self, notes: Sequence[Note], then: _Step | None) -> None:
         if not self.path.exists():
             self.path.touch(mode=0o600)
             adopt(self.path)
         with closing(Database(self.path, self._failure)) as database, database.transaction():
             header, findings = self._resume(database)
-            notes = [*findings, *notes]
-            for number, note in enumerate(notes, header.last + 1):
-                self._insert(database, header, self._entry(number, note))
+            numbered = list(enumerate([*findings, *notes], header.last + 1))
+            for number, note in numbered:
                 if note.unknown_badge is not None:
-                    stored = self._encrypt([number, note.unknown_badge], b"unknown badge")
-                    database.run("REPLACE INTO latest VALUES ('unknown badge', ?)", stored)
-            last = header.last + len(notes)
-            header = header._replace(first=max(header.first, last - self._max_entries + 1), last=last)
+                    self._keep(database, "unknown badge", [number, note.unknown_badge])
+            header = self._add(database, header, [self._entry(number, note) for number, note in numbered])
+            header = then(database, header) if then else header
+            room = self._max_entries * self._kept(database, "doors", 1)
+            header = header._replace(first=max(header.first, header.last - room + 1))
             database.run("DELETE FROM entries WHERE number < ?", header.first)
-            if excuse:
-                header = header._replace(excused=last - 1)
-                for row in database.run("SELECT number, value FROM entries"):
-                    if not any(self._entries(header, [row])):
-                        database.run("DELETE FROM entries WHERE number = ?", row[0])
             self._put_header(database, header)
         self._anchor.advance(header.mark)
+
+    def _add(self, database: Database, header: _Header, entries: Sequence[Entry]) -> _Header:
+        for entry in entries:
+            self._insert(database, header, entry)
+        for day, counted in tallies.by_day(entries).items():
+            key = self._day_key(day)
+            self._keep(database, key, tallies.count(self._kept(database, key, {}), counted))
+        return header._replace(last=header.last + len(entries))
+
+    def _excuse(self, database: Database, header: _Header) -> _Header:
+        for row in database.run("SELECT number, value FROM entries"):
+            if not any(self._entries(header, [row])):
+                database.run("DELETE FROM entries WHERE number = ?", row[0])
+        return header._replace(excused=header.last - 1)
+
+    def _compact(self) -> None:
+        """SQLite leaves copies of rows that it has moved between pages, and only a rebuild removes them."""
+        with closing(Database(self.path, self._failure)) as database:
+            database.run("VACUUM")
+
+    def _keep(self, database: Database, key: str, value: object) -> None:
+        database.run("REPLACE INTO latest VALUES (?, ?)", key, self._encrypt(value, key.encode()))
+
+    def _kept(self, database: Database, key: str, default: Any) -> Any:
+        clear = self._cipher.decrypt(database.value("SELECT value FROM latest WHERE key = ?", key), key.encode())
+        return json.loads(clear) if clear else default
+
+    def _day_key(self, day: date) -> str:
+        return f"day {self._mac('day', day.isoformat())[:8].hex()}"
 
     def _resume(self, database: Database) -> tuple[_Header, list[Note]]:
         """The header to go on from, and notes of what was found amiss."""
@@ -201,12 +319,12 @@ class AuditLog:
     def _entry(self, number: int, note: Note) -> Entry:
         detail = note.detail[:MAX_DETAIL_LENGTH].encode(errors="replace").decode()
         texts = (note.event, note.name or "", detail, self._actor, note.reason_code, note.member_id)
-        return Entry(number, int(time.time()), is_synchronised(), *texts)
+        return Entry(number, int(time.time()), is_synchronised(), *texts, "", note.quality, os.urandom(8).hex())
 
     def _insert(self, database: Database, header: _Header, entry: Entry) -> None:
-        fields = {key: value for key, value in vars(entry).items() if value != "" and key != "number"}
+        fields = {key: value for key, value in vars(entry).items() if value not in ("", None) and key != "number"}
         stored = self._encrypt(fields, _place(header, entry.number))
-        database.run("INSERT INTO entries VALUES (?, ?)", entry.number, stored)
+        database.run("REPLACE INTO entries VALUES (?, ?)", entry.number, stored)
 
     def _put_header(self, database: Database, header: _Header) -> None:
         database.run("DELETE FROM header")
@@ -257,15 +375,16 @@ class AuditLog:
             if clear := self._cipher.decrypt(stored, _place(header, number)):
                 fields = json.loads(clear)
                 if number == unknown[0]:
-                    fields["detail"] += f" {unknown[1]}"
+                    fields["detail"] = f"{fields.get('detail', '')} {unknown[1]}"
                 if not fields.keys() <= _ENTRY_FIELDS:  # a later release's
                     fields = {key: fields[key] for key in fields.keys() & _ENTRY_FIELDS}
+                if "uid" not in fields:  # from format 1
+                    fields["uid"] = f"{header.log_id} {number}"
                 yield Entry(number, **fields)
 
     def _unknown_badge(self, database: Database) -> tuple[int, str | None]:
         """The number of its entry, and the badge."""
-        stored = database.value("SELECT value FROM latest WHERE key = 'unknown badge'")
-        number, badge = json.loads(self._cipher.decrypt(stored, b"unknown badge") or "[0, null]")
+        number, badge = self._kept(database, "unknown badge", (0, None))
         return number, badge
 
     def _set_aside_logs(self) -> list[Path]:
@@ -292,6 +411,10 @@ class AuditLog:
 
 def _is_empty(database: Database) -> bool:
     return not database.value("SELECT 1 FROM sqlite_schema")
+
+
+def _last_days(count: int) -> list[date]:
+    return [date.today() - timedelta(days_ago) for days_ago in reversed(range(min(count, tallies.KEPT_DAYS)))]
 
 
 def _place(header: _Header, number: int) -> bytes:

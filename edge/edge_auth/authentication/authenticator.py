@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Self
 
 from edge_auth.audit.entry import Event, Note
@@ -14,9 +15,9 @@ from edge_auth.errors import DamagedMemberError, StoreError, UsageError, describ
 from edge_auth.matching.gallery import Gallery
 from edge_auth.matching.template import Template
 from edge_auth.members import changes, lockout
-from edge_auth.members.credentials import could_be_pin
+from edge_auth.members.credentials import could_be_code, could_be_pin
 from edge_auth.members.lockout import Counter
-from edge_auth.members.member import VisitKind
+from edge_auth.members.member import Member, VisitKind
 from edge_auth.members.member_list import Everyone, MemberList
 from edge_auth.results import Decision
 from edge_auth.source import as_recording
@@ -132,7 +133,7 @@ class Authenticator:
         if not self.takes_pin:
             return False
         with self._ending_on_faults(), self._open_members() as members:
-            holder = members.by_badge(digits)
+            holder = members.by_badge(digits) or members.by_code(digits)
         return self._machine.is_pin(digits, holder.id if holder else None)
 
     def may_be_pin(self, text: str) -> bool:
@@ -169,50 +170,29 @@ class Authenticator:
                     case e.Consult(member_id):
                         waiting += self._consult(members, member_id)
                     case e.LoadTemplates(member_id):
-                        waiting += self._handle(self._load(members, member_id))
+                        waiting += self._handle(load_templates(members, member_id, self._policy.strict, self._earlier))
                     case e.Learn():
                         self._learn(members, effect)
 
     def _consult(self, members: MemberList, member_id: str | None) -> list[e.Effect]:
         """Returns the effects other than counters, so that nothing is logged or shown before those are on the disk."""
         with members.transaction():
+            now, number, code = self._clock.now(), None, None
+            wall_time = self._clock.wall_time(now)
             if self._machine.state is State.NEW and self._claim.number is not None:
-                member = members.by_badge(self._claim.number)
+                member, number, code = _look_up(members, self._claim, wall_time)
             else:
                 member = members.get(member_id) if member_id else None
-            keys = (lockout.ecg(member.id), lockout.pin(member.id)) if member else ()
-            ecg, pin = map(members.counter, keys) if member else (Counter(), Counter())
-            now = self._clock.now()
-            facts = e.Facts(member, ecg, pin, members.counter(lockout.IDENTIFY), self._clock.wall_time(now))
+            own = (lockout.ecg(member.id), lockout.pin(member.id), lockout.uses(member.id)) if member else ()
+            ecg, pin = map(members.counter, own[:2]) if member else (Counter(), Counter())
+            identify = members.counter(lockout.IDENTIFY)
+            facts = e.Facts(member, ecg, pin, identify, wall_time, members.door_rules(now), number, code)
             effects = self._machine.handle(facts, now)
             for effect in effects:
                 # A member who was deleted meanwhile has left no counter, and gets none.
-                if isinstance(effect, e.WriteCounter) and effect.key in (*keys, lockout.IDENTIFY):
+                if isinstance(effect, e.WriteCounter) and effect.key in (*own, lockout.IDENTIFY, lockout.CODES):
                     members.put_counter(effect.key, effect.counter)
         return [effect for effect in effects if not isinstance(effect, e.WriteCounter)]
-
-    def _load(self, members: MemberList, member_id: str | None) -> e.Ready:
-        compared, templates, now = {}, {}, self._clock.now()
-        with members.transaction(write=False):
-            everyone = Everyone([*filter(None, [members.get(member_id)])], {}) if member_id else members.everyone()
-            damaged = list(everyone.damaged)
-            for member in everyone.members:
-                try:
-                    if stored := members.templates(member, member.compared_visits(now, identifying=not member_id)):
-                        compared[member.id], templates[member.id] = member, list(map(Template.from_bytes, stored))
-                except DamagedMemberError:
-                    if member_id:
-                        raise
-                    damaged.append(member.name)
-            models = {template.bundle_id for own in templates.values() for template in own}
-            bundles = {model: members.model(model) for model in models}
-            site = members.site()
-        if not compared:
-            raise UsageError("There is nobody to identify. See `edge-auth list`, or run `edge-auth enroll`.")
-        margins = {member.id: member.standing.margin for member in compared.values()}
-        gallery = Gallery(templates, bundles, strict=self._policy.strict, site=site, margins=margins)
-        attempt = Attempt(gallery, self._earlier)
-        return e.Ready(attempt, compared, tuple(sorted(damaged)))
 
     def _learn(self, members: MemberList, effect: e.Learn) -> None:
         member = effect.member
@@ -221,3 +201,45 @@ class Authenticator:
             self._learned = changes.learn(members, member, effect.beat_set, effect.kind)
         if self._learned and effect.kind is VisitKind.TAUGHT:
             self._note(Note(Event.VISIT_TAUGHT, member.name, "by the PIN, after a near miss", member_id=member.id))
+
+
+def load_templates(members: MemberList, member_id: str | None, strict: bool, earlier: Recording | None) -> e.Ready:
+    """Prepare the comparison with one member, or with None with all."""
+    compared, templates, now = {}, {}, members.clock.now()
+    with members.transaction(write=False):
+        everyone = Everyone([*filter(None, [members.get(member_id)])], {}) if member_id else members.everyone()
+        damaged = list(everyone.damaged)
+        for member in everyone.members:
+            try:
+                if stored := members.templates(member, member.compared_visits(now, identifying=not member_id)):
+                    compared[member.id], templates[member.id] = member, list(map(Template.from_bytes, stored))
+            except DamagedMemberError:
+                if member_id:
+                    raise
+                damaged.append(member.name)
+        models = {template.bundle_id for own in templates.values() for template in own}
+        bundles = {model: members.model(model) for model in models}
+        site = members.site()
+    if not compared:
+        raise UsageError("There is nobody to identify. See `edge-auth list`, or run `edge-auth enroll`.")
+    margins = {member.id: member.standing.margin for member in compared.values()}
+    gallery = Gallery(templates, bundles, strict=strict, site=site, margins=margins)
+    return e.Ready(Attempt(gallery, earlier), compared, tuple(sorted(damaged)))
+
+
+def _look_up(
+    members: MemberList, claim: e.Claim, wall_time: datetime | None
+) -> tuple[Member | None, str | None, e.CodeCounters | None]:
+    """Whose number it is and in which spelling, or else the counters if it is to be taken as a visitor's code."""
+    digits = claim.number or ""
+    for number in (digits, *claim.other_spellings):
+        if member := members.by_badge(number):
+            return member, number, None
+    if not (claim.typed and could_be_code(digits)):
+        return None, None, None
+    visitor = members.by_code(digits)
+    # While there is no code to be guessed, a slip of the finger counts for nothing.
+    if not visitor and all(each.access.has_expired(wall_time) for each in members.visitors()):
+        return None, None, None
+    uses = members.counter(lockout.uses(visitor.id)) if visitor else Counter()
+    return visitor, None, e.CodeCounters(members.counter(lockout.CODES), uses)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from edge_auth.audit.entry import Note
 from edge_auth.members.lockout import Counter
 from edge_auth.members.member import Member, VisitKind
+from edge_auth.members.rules import DoorRules
 
 if TYPE_CHECKING:
     from edge_auth.capture.attempt import Attempt
@@ -18,13 +19,15 @@ class Claim(NamedTuple):
     """Who the person says they are: a member by id, or a number from a reader. With neither, they are identified.
 
     A `typed` number is no badge, so no PIN follows it: that would be two things to know and none to have. A number that
-    is typed, or that `may_be_pin`, is not kept if it belongs to nobody.
+    is typed, or that `may_be_pin`, is not kept if it belongs to nobody. A typed number may be a visitor's code.
+    `other_spellings` are tried if the number is nobody's.
     """
 
     member_id: str | None = None
     number: str | None = None
     typed: bool = False
     may_be_pin: bool = False
+    other_spellings: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return "Claim()"
@@ -47,10 +50,18 @@ class Policy(NamedTuple):
 # Events
 
 
+class CodeCounters(NamedTuple):
+    """The door's count of wrong codes, and the visitor's count of uses."""
+
+    wrong: Counter
+    uses: Counter
+
+
 class Facts(NamedTuple):
     """The store as it is now. It opens a claim and answers `Consult`, which is how a change of rules gets in.
 
-    `member` is None if there is no such member, and `wall_time` if the date cannot be believed.
+    `member` is None if there is no such member, and `wall_time` if the date cannot be believed. `number` is the
+    spelling that found them. `code` is set if the claim is to be taken as a visitor's code, whether right or wrong.
     """
 
     member: Member | None
@@ -58,6 +69,9 @@ class Facts(NamedTuple):
     pin: Counter
     identify: Counter
     wall_time: datetime | None
+    door: DoorRules = DoorRules()
+    number: str | None = None
+    code: CodeCounters | None = None
 
 
 class Ready(NamedTuple):

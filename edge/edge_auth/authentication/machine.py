@@ -6,6 +6,7 @@ lists what each state responds to; it ignores all else.
     NEW --Facts--> LOADING --Ready--> LISTENING --rejected, or no signal--> WAITING_FOR_PIN
      |                                    |          (if a PIN can help)          |
      +--denied, locked out--> ENDED <-----+--match, PIN, cancel, time-------------+
+        code, badge only
 
 Nothing is decided on what the store said earlier. Each step that matters goes through CONSULTING: the machine asks for
 fresh Facts, and the caller reads them and writes the resulting counters in one transaction. So attempts side by side
@@ -27,13 +28,14 @@ from functools import partial
 from shlex import quote
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from edge_auth.audit.entry import Event, Note
+from edge_auth.audit.entry import POOR_QUALITY, Event, Note
 from edge_auth.authentication import events as e
 from edge_auth.errors import UnusableSignalError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import could_be_pin, normalise_badge, pin_matches
 from edge_auth.members.lockout import Counter
 from edge_auth.members.member import Member, VisitKind
+from edge_auth.members.rules import Mode
 from edge_auth.results import Decision, Reason
 from edge_auth.store.clock import Moment
 
@@ -48,7 +50,12 @@ _IN_WORDS = {
     Reason.NO_MATCH: "no match",
     Reason.WRONG_PIN: "wrong PIN",
     Reason.SUSPENDED: "suspended",
+    Reason.WRONG_CODE: "wrong visitor's code",
+    Reason.NOT_STARTED: "not valid yet",
     Reason.EXPIRED: "expired",
+    Reason.NOT_THIS_DOOR: "not allowed at this door",
+    Reason.LOCKDOWN: "the door is in lockdown",
+    Reason.NO_NEWS: "the door has been too long without news from the office",
     Reason.OUTSIDE_SCHEDULE: "outside the schedule",
     Reason.CLOCK_UNSYNCHRONISED: "time-limited, and the clock is not synchronised",
 }
@@ -128,16 +135,22 @@ class Authentication:
 
     def _open(self, facts: e.Facts) -> None:
         self._since, self.member = self._now, facts.member
+        if facts.code:
+            return self._check_code(facts, facts.code)
         if member := facts.member:
             if self._claim.number is not None:
-                self.badge = normalise_badge(self._claim.number)
+                self.badge = normalise_badge(facts.number or self._claim.number)
                 self._may_use_pin = bool(self._policy.pin and member.access.pin_verifier and not self._claim.typed)
             if denial := self._denial(member, facts):
                 return self._deny(*denial)
         elif not self._identifies:
             return self._deny_unknown()
         blocked = self._ecg_counter(facts).is_blocked(self._now)
-        if not blocked and (member is None or member.visits):
+        # A badge that is blocked may be in a thief's hands, and a typed number is no badge.
+        has_sound_badge = self.badge and not (self._claim.typed or blocked or facts.pin.is_blocked(self._now))
+        if has_sound_badge and facts.door.regime.mode is Mode.BADGE_ONLY:
+            self._accept(Reason.BADGE_ONLY, "badge only")
+        elif not blocked and (member is None or member.visits):
             self.state = State.LOADING
             self._effects.append(e.LoadTemplates(self._claimed_id))
         elif self._may_use_pin and not facts.pin.is_blocked(self._now):
@@ -165,9 +178,11 @@ class Authentication:
         self._end(Reason.UNKNOWN_BADGE, detail)
 
     def _denial(self, member: Member, facts: e.Facts) -> tuple[Reason, str] | None:
+        if self.badge in member.access.lost_badges:
+            return Reason.BADGE_LOST, f"badge {self.badge} was reported lost"
         if self.badge is not None and self.badge not in member.access.badges:
             return Reason.BADGE_WITHDRAWN, "the badge was withdrawn"
-        if reason := member.access.denial(facts.wall_time):
+        if reason := facts.door.denial(member.access, facts.wall_time):
             return reason, _IN_WORDS[reason]
         if problem := self._policy.badge_problem(self.badge or member.access.badge):
             return Reason.BADGE_UNFIT, problem
@@ -266,6 +281,23 @@ class Authentication:
         else:
             self._reject(Reason.WRONG_PIN, "PIN", self._pin_key, Counter(facts.pin.failures + 1))
 
+    # A visitor's code
+
+    def _check_code(self, facts: e.Facts, counters: e.CodeCounters) -> None:
+        if counters.wrong.is_blocked(self._now):
+            self.member = None  # the answer must not tell a right code from a wrong one
+            return self._lock_out(lockout.CODES, counters.wrong)
+        if (visitor := facts.member) is None:
+            return self._reject(Reason.WRONG_CODE, "code", lockout.CODES, Counter(counters.wrong.failures + 1))
+        if denial := self._denial(visitor, facts):
+            return self._deny(*denial)
+        if visitor.access.one_use and counters.uses.failures:
+            return self._deny(Reason.CODE_USED, "the code was for one use")
+        self._effects.append(e.WriteCounter(lockout.CODES, Counter()))
+        if visitor.access.one_use:
+            self._effects.append(e.WriteCounter(lockout.uses(visitor.id), Counter(1)))
+        return self._accept(Reason.RIGHT_CODE, "code")
+
     # Endings
 
     def _on_cancel(self, cancel: e.Cancel) -> None:
@@ -297,7 +329,8 @@ class Authentication:
 
     def _lock_out(self, key: str, counter: Counter) -> None:
         name = self._name
-        subject = "Identification" if name is None else f"The PIN of {name}" if key == self._pin_key else name
+        door_wide = "Entry by a visitor's code" if key == lockout.CODES else "Identification"
+        subject = door_wide if name is None else f"The PIN of {name}" if key == self._pin_key else name
         unblock = f"`edge-auth unblock {'--identify' if name is None else quote(name)}`"
         wait = "Run" if counter.until_unblocked else f"Wait {math.ceil(counter.wait_s(self._now))} s, or run"
         message = f"{subject} is blocked after {counter.failures} failures in a row. {wait} {unblock}."
@@ -314,6 +347,8 @@ class Authentication:
 
     def _deny(self, reason: Reason, words: str) -> None:
         self._log(Event.REFUSED, reason, words)
+        if reason is Reason.BADGE_LOST:
+            self._log(Event.ALARM, reason, words)
         self._end(reason, words)
 
     def _give_up(self, why: str) -> None:
@@ -344,7 +379,11 @@ class Authentication:
 
     def _log(self, event: Event, reason: Reason, detail: str, *, required: bool = False) -> None:
         member_id = self.member.id if self.member else ""
-        self._effects.append(e.Log(Note(event, self._name, detail, reason, member_id), required))
+        is_about_ecg = reason in (Reason.MATCH, Reason.NO_MATCH, Reason.FAILURE_TO_ACQUIRE)
+        quality = self._ready.attempt.quality if self._ready and is_about_ecg else None
+        if event is Event.REJECTED and quality is not None and quality < POOR_QUALITY:
+            detail += "; poor signal"
+        self._effects.append(e.Log(Note(event, self._name, detail, reason, member_id, quality=quality), required))
 
     def _ecg_counter(self, facts: e.Facts) -> Counter:
         return facts.identify if self._identifies else facts.ecg

@@ -17,6 +17,8 @@ from edge_auth.signal.analysis import analyse
 from edge_auth.signal.quality import MIN_SECONDS, SURE_ODDS, Problem
 from edge_auth_bridge.recording import Floats, Recording, join
 
+_HALF_QUALITY = 0.6  # the noise, as `MeanBeat.muscle`, at which about half of the owners are turned away
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -61,6 +63,13 @@ class Attempt:
     def hint(self) -> str | None:
         """Advice for the person at the sensor, while the signal is not usable."""
         return self._points.hint
+
+    @property
+    def quality(self) -> int | None:
+        """Of the signal, from 0 if none of it was usable to 100 if it had no noise. None if nobody touched."""
+        if self._nearest and (beat := self._nearest[0].point.analysis.mean_beat):
+            return round(100 / (1 + (beat.muscle / _HALF_QUALITY) ** 2))
+        return None if self.hint in (None, Problem.NO_CONTACT.value, Problem.TOO_SHORT.value) else 0
 
     def feed(self, chunk: Recording) -> Verdict | None:
         if self._earlier and self._verdict is None:

@@ -1,6 +1,7 @@
-"""Take in an update from `edge-auth-keys rotate`, wholly or not at all.
+"""Take in an update from `edge-auth-keys rotate`, or a file from `edge-auth site`, wholly or not at all.
 
-Deletions, enrolments and changes of access that you have made here since the export stay as they are.
+An update from this device's own export only brings new keys. One from another device brings its member list, which
+takes the place of this one; a suspension or a deletion that you have made here stands.
 """
 
 import argparse
@@ -8,6 +9,8 @@ from dataclasses import asdict
 
 from edge_auth.api import EdgeAuth
 from edge_auth.cli.output import count, names, report_done
+from edge_auth.cli.site import taken_in_words
+from edge_auth.results import Taken
 
 EXAMPLE = "edge-auth apply door.rotation"
 
@@ -18,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     applied = EdgeAuth(args.store).apply(args.file)
+    if isinstance(applied, Taken):
+        report_done(args, asdict(applied), taken_in_words(applied))
+        return 0
     lines = [f"New keys for {count(len(applied.rotated) + len(applied.added))}."]
     if applied.added:
         lines.append(f"New on this device: {names(applied.added)}.")

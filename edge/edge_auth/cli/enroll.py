@@ -14,6 +14,8 @@ from edge_auth.capture.enrolment import Progress
 from edge_auth.cli import options
 from edge_auth.cli.output import StatusLine, note, report_done, report_recovery_key
 from edge_auth.enrolling import Enrolled
+from edge_auth.errors import UsageError
+from edge_auth.source import Source
 
 EXAMPLE = """
 edge-auth enroll --port /dev/ttyUSB0
@@ -28,6 +30,8 @@ STEP_S = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_name(parser)
     options.add_source(parser, many_files=True)
+    parser.add_argument("--door", help="on an office: at this door's sensor")
+    parser.add_argument("--consent", action="store_true", help="record that the person has agreed to it")
     parser.add_argument("--badge", metavar="ID", help="the number that the door's reader sends for their badge")
     modes = parser.add_mutually_exclusive_group()
     add_mode = partial(modes.add_argument, dest="mode", action="store_const", default="new")
@@ -40,19 +44,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    auth, source = EdgeAuth(args.store), options.source(args)
+    if args.door and source != Source():
+        raise UsageError("--door takes that door's sensor as it is set up. Leave out the other options of a source.")
     with StatusLine() as status:
 
         def show_key(enrolled: Enrolled) -> None:
             status.erase()
             report_recovery_key(args, asdict(enrolled), _in_words(enrolled, args.mode))
 
-        enrolled = EdgeAuth(args.store).enroll(
+        enrolled = auth.enroll(
             options.name(args),
-            options.source(args),
+            auth.sensor(args.door) if args.door else source,
             badge=args.badge,
             mode=args.mode,
             model=args.model,
             force=args.force,
+            consent=args.consent,
             on_progress=partial(_show, status),
             on_recovery_key=show_key,
         )

@@ -19,17 +19,33 @@ COMMANDS = {
     "identify": "Find out who, of a small group, is at the sensor",
     "list": "Show who is enrolled",
     "visits": "Show a person's visits, or remove one",
+    "import": "Add and change people from a spreadsheet",
+    "rename": "Give a person another name",
     "delete": "Erase a person",
+    "forget": "Erase a person, and their name in the log",
+    "disclose": "Show all that is held on a person",
     "unblock": "Lift a lockout",
-    "access": "Set a person's badge, schedule, expiry, suspension or PIN",
+    "access": "Set people's badges, groups, hours, dates, suspension or PIN",
+    "visitor": "Give a visitor a code for the keypad",
+    "group": "Show the groups, or put people in one",
+    "rule": "Show or change who may use which door, and when",
+    "holiday": "Show or change the days on which weekly hours do not apply",
+    "period": "Show or change the hours in which a door is open, or takes a badge alone",
+    "unlock": "Release a door's lock now",
+    "hold": "Hold a door open until a time",
+    "lock": "End a hold or an open period",
+    "lockdown": "Let nobody in, or end that",
+    "status": "Show what needs attention",
     "log": "Show or export the audit log",
     "doctor": "Find what is wrong with a sensor or recording, with a live trace",
     "record": "Save a recording to a file",
     "door": "Run, check or set up the door service",
+    "site": "Run several doors from one member list",
     "init": "Make a store and choose its recovery key",
     "model": "Show or choose the store's default model",
     "export": "Write the store's people to a file for the offline key tool",
-    "apply": "Take in new keys from the offline key tool",
+    "backup": "Write a backup with the log, now and from now on",
+    "apply": "Take in new keys from the offline key tool, or a site's file",
     "restore": "Accept a store or log that was put back from a backup",
 }
 EXAMPLE = """
@@ -49,10 +65,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> Program:
-    return Program("edge-auth", __doc__, EXAMPLE, "edge_auth.cli", COMMANDS, [_add_store])
+    return Program("edge-auth", __doc__, EXAMPLE, "edge_auth.cli", COMMANDS, [add_store])
 
 
-def _add_store(parser: argparse.ArgumentParser, default: object) -> None:
+def add_store(parser: argparse.ArgumentParser, default: object) -> None:
     where = "the store (default: EDGE_AUTH_STORE, else the door's, else your own)"
     parser.add_argument("--store", type=_folder, default=default, metavar="DIR", help=where)
 

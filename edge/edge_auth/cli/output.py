@@ -5,12 +5,13 @@ import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TextIO
 
-from edge_auth.errors import OutputError
+from edge_auth.errors import OutputError, UsageError
 from edge_auth.text import printable
 
 MAX_NAMES_SHOWN = 20
@@ -44,6 +45,15 @@ def report_recovery_key(args: argparse.Namespace, data: Mapping[str, object], te
         shown += f"\n{key_text}"
     if not _print_somewhere(shown):
         raise OutputError("The recovery key cannot be shown, so nothing was stored. Run this in a terminal.")
+
+
+def print_csv(args: argparse.Namespace, text: str) -> None:
+    """As `report`, for a spreadsheet: UTF-8, whatever the terminal's encoding."""
+    if args.json:
+        raise UsageError("Give --csv or --json, not both.")
+    with printing():
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
 
 
 def note(text: str) -> None:
@@ -96,6 +106,10 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def moment(unix_s: float | None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(unix_s)) if unix_s else "never"
 
 
 def count(people: int) -> str:

@@ -14,6 +14,7 @@ _CHEAP_EVENTS = (
     Event.REFUSED,
     Event.TRY_AGAIN,
     Event.LOCKED_OUT,
+    Event.ALARM,
     Event.FAULT,
     Event.CONNECTED,
     Event.FORCED_OPEN,

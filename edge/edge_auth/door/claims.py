@@ -22,6 +22,8 @@ from edge_auth_bridge.recording import Recording
 
 TOUCH_CHECK_S = 1.0
 
+_PROOFS = {Reason.RIGHT_PIN: "PIN", Reason.RIGHT_CODE: "code", Reason.BADGE_ONLY: "badge only"}
+
 
 class Heard(NamedTuple):
     """Signal, and the earliest monotonic time at which it can have arrived."""
@@ -97,7 +99,7 @@ class Claims:
         if self._open is None or (decision := self._open.decision) is None:
             return
         if self._request is not None and decision.accepted and decision.name:
-            proof = "PIN" if decision.reason_code is Reason.RIGHT_PIN else "ECG"
+            proof = _PROOFS.get(decision.reason_code, "ECG")
             member_id = self._open.member_id or ""
             self._post(m.Granted(self._request, decision.name, self._open.badge, proof, member_id, at_s=at_s))
         elif self._request is not None:

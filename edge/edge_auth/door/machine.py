@@ -4,9 +4,10 @@ Three small machines run side by side: the person's Entry, the Lock, and the Lea
 at most one deadline. Who may come in is not decided here; entries go out as `Decide`, and come back as `Granted` or
 `Denied`. docs/architecture.md has the diagram.
 
-The lock is released in one place, `_release`, for one of three causes: a grant for the entry that is open, the exit
-button, or a remote command where the owner allows it. A cause older than MAX_INPUT_AGE_S is dropped, and each release
-has its end set before it starts.
+The lock is released in one place, `_release`, for one of four causes: a grant for the entry that is open, the exit
+button, an administrator's order, or a remote command where the owner allows it. A cause older than MAX_INPUT_AGE_S is
+dropped, and each release has its end set before it starts. So has a hold, which is renewed every second from the store,
+and ends when that stops.
 """
 
 import math
@@ -17,6 +18,7 @@ from edge_auth.audit.entry import Event
 from edge_auth.door import messages as m
 from edge_auth.door.config.tables import DoorConfig
 from edge_auth.door.messages import Cue, Part
+from edge_auth.members.rules import Mode
 from edge_auth.results import Reason
 
 CLAIM_S = 50.0  # a backstop: an authentication ends sooner by itself, unless its signal or the store has stalled
@@ -25,6 +27,7 @@ CUE_S = 2.0
 REST_S = 2.0
 REPEAT_S = 0.5  # some readers send a badge again and again while it is near
 LATCH_S = 2.0
+HOLD_S = 4.0
 
 _TRY_AGAIN = (Reason.FAILURE_TO_ACQUIRE, Reason.CANCELLED)
 
@@ -44,6 +47,7 @@ class Lock(Enum):
     LOCKED = auto()
     RELEASED = auto()
     USED = auto()  # still released, and the door has opened
+    HELD = auto()  # released by the door's mode, however often it opens
     LATCHING = auto()  # locked, but a door that was pushed in the last moment opens just now
 
 
@@ -57,7 +61,7 @@ class Leaf(Enum):
     HELD_OPEN = auto()
 
 
-_RELEASED = (Lock.RELEASED, Lock.USED)
+_RELEASED = (Lock.RELEASED, Lock.USED, Lock.HELD)
 _ALARMS = (Leaf.FORCED, Leaf.HELD_OPEN)
 _State = TypeVar("_State")
 
@@ -86,6 +90,10 @@ class DoorMachine:
         self._result_cue = Cue.IDLE
         self._shown: Cue | None = None
         self._reported: m.Status | None = None
+        self._mode: Mode | None = Mode.NORMAL
+        self._logged_mode = Mode.NORMAL
+        self._hold_was_ended = False
+        self._release_until_s = -math.inf
 
     @property
     def next_deadline_s(self) -> float | None:
@@ -110,6 +118,8 @@ class DoorMachine:
     def _time_out(self) -> None:
         if self._lock.until_s == self._now_s:
             self._relock() if self._lock.state in _RELEASED else self._lock.enter(Lock.LOCKED)
+        elif self._leaf.until_s == self._now_s and self._lock.state is Lock.HELD and self._config.contact:
+            self._leaf.enter(self._leaf.state, self._now_s + self._config.contact.held_open_s)
         elif self._leaf.until_s == self._now_s:
             self._leaf.enter(Leaf.HELD_OPEN)
             self._actions.append(m.Note(Event.HELD_OPEN))
@@ -137,9 +147,13 @@ class DoorMachine:
             case m.ExitPressed():
                 self._release("exit button")
             case m.RemoteCommand(unlock=True) if self._config.mqtt and self._config.mqtt.remote_unlock:
-                self._release("remote command")
+                self._release_from_afar("remote command")
             case m.RemoteCommand(unlock=False):
-                self._relock()
+                self._lock_from_afar()
+            case m.UnlockOrdered(by):
+                self._release_from_afar(f"ordered by {by}")
+            case m.ModeIs():
+                self._on_mode(message)
             case m.DoorMoved(is_open) if is_open != self._is_open:
                 self._on_door_opened() if is_open else self._on_door_closed()
             case m.Health(part, problem) if self._healthy.get(part) != (problem is None):
@@ -152,8 +166,10 @@ class DoorMachine:
                 if self._is_awaited(request):
                     self._show_result(Cue.TRY_AGAIN)
             case m.RemoteCommand(unlock=False):
-                self._relock()
-            case m.RemoteCommand():
+                self._lock_from_afar()
+            case m.ModeIs(mode) if mode is not Mode.OPEN:
+                self._on_mode(message)
+            case m.RemoteCommand() | m.UnlockOrdered():
                 self._note(Event.TRY_AGAIN, "a remote command came too late")
             case m.BadgeShown() | m.DigitsTyped() | m.ExitPressed():
                 self._note(Event.TRY_AGAIN, "a badge, key or button came too late")
@@ -204,12 +220,39 @@ class DoorMachine:
         if not (self._config.lock and self._healthy.get(Part.LOCK)):
             self._note(Event.TRY_AGAIN, f"{cause}, but the lock is not connected", grant)
             return False
-        self._lock.enter(Lock.RELEASED, self._now_s + self._config.lock.unlock_s)
+        self._release_until_s = self._now_s + self._config.lock.unlock_s
+        if self._lock.state is not Lock.HELD:
+            self._lock.enter(Lock.RELEASED, self._release_until_s)
         self._actions.append(m.SetLock(released=True))
         self._note(Event.UNLOCKED, cause, grant)
         return True
 
+    def _release_from_afar(self, cause: str) -> None:
+        if self._mode in (Mode.LOCKDOWN, None):
+            self._note(Event.REFUSED, f"{cause}, but {'in lockdown' if self._mode else 'the store cannot be read'}")
+        else:
+            self._release(cause)
+
+    def _lock_from_afar(self) -> None:
+        self._hold_was_ended = self._mode is Mode.OPEN
+        self._relock()
+
+    def _on_mode(self, now: m.ModeIs) -> None:
+        self._mode = now.mode
+        if now.mode and now.mode is not self._logged_mode:
+            self._logged_mode, self._hold_was_ended = now.mode, False
+            self._note(Event.MODE_CHANGED, now.mode.replace("_", " ") + (f", by {now.by}" if now.by else ""))
+        if now.mode is Mode.OPEN and self._healthy.get(Part.LOCK) and not self._hold_was_ended:
+            if self._lock.state not in _RELEASED:
+                self._actions.append(m.SetLock(released=True))
+            self._lock.enter(Lock.HELD, self._now_s + HOLD_S)
+        elif self._lock.state is Lock.HELD and self._release_until_s > self._now_s:
+            self._lock.enter(Lock.RELEASED, self._release_until_s)  # somebody is on their way out
+        elif self._lock.state is Lock.HELD:
+            self._relock()
+
     def _relock(self) -> None:
+        self._release_until_s = -math.inf
         if self._lock.state in _RELEASED:
             self._lock.enter(Lock.LATCHING, self._now_s + LATCH_S)
             self._actions.append(m.SetLock(released=False))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from edge_auth.audit.entry import Note as Note
+from edge_auth.members.rules import Mode
 from edge_auth.results import Reason
 
 # Whoever caused an input that is older than this may have left, and somebody else may stand at the door.
@@ -74,6 +75,21 @@ class RemoteCommand(Perishable):
     """UNLOCK or LOCK, from the broker."""
 
     unlock: bool
+
+
+@dataclass(frozen=True)
+class UnlockOrdered(Perishable):
+    """An administrator's "unlock now"."""
+
+    by: str
+
+
+@dataclass(frozen=True)
+class ModeIs(Perishable):
+    """The mode that the store gives. None while it cannot be read. OPEN lasts only as long as it is said again."""
+
+    mode: Mode | None
+    by: str = ""
 
 
 @dataclass(frozen=True)

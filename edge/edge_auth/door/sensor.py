@@ -1,14 +1,8 @@
 """Reads the ECG sensor without pause: for the door, or for a command that holds the lease (see `edge_auth.lease`)."""
 
-import os
-import select
-import socket
-import threading
-import time
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,18 +12,17 @@ from edge_auth.door.claims import Heard
 from edge_auth.door.config.tables import SensorTable
 from edge_auth.door.messages import Health, Part
 from edge_auth.door.threads import POLL_S, Adapter, Post
-from edge_auth.errors import ServiceError
 from edge_auth_bridge.errors import EdgeAuthError
 from edge_auth_bridge.port import open_sensor
 from edge_auth_bridge.recording import Recording
 
 READ_S = 0.2
 GAP_MARK_S = 0.5
-REQUEST_TIMEOUT_S = 2.0
+LEASED = "leased to another edge-auth command"
 LEASE_S = 10.0  # from one request to the next
 
 # What a command that hangs up, falls silent or talks nonsense causes.
-_BAD_PEER = (OSError, ValueError, LookupError, TypeError, RecursionError)
+BAD_PEER = (OSError, ValueError, LookupError, TypeError, RecursionError)
 
 
 class _Lease(NamedTuple):
@@ -59,9 +52,9 @@ class SensorFeed(Adapter):
         if self._lease is None:
             self._read_for_the_door()
             return
-        self.post(Health(self.part, "leased to another edge-auth command"))
+        self.post(Health(self.part, LEASED))
         try:
-            with closing(self._lease.command), suppress(*_BAD_PEER):
+            with closing(self._lease.command), suppress(*BAD_PEER):
                 self._read_for(*self._lease)
         finally:
             self._lease = None
@@ -88,77 +81,7 @@ class SensorFeed(Adapter):
             command.send(error=str(error))
 
 
-class LeaseListener(threading.Thread):
-    """Takes requests for the lease. Raises ServiceError if a service already runs for this store or this sensor."""
-
-    def __init__(self, store_folder: Path, feed: SensorFeed) -> None:
-        super().__init__(name="lease", daemon=True)
-        self._feed = feed
-        self._stopping = threading.Event()
-        addresses = (lease.store_address(store_folder), lease.port_address(feed.table.port))
-        self._listeners = [listener for address in addresses if (listener := _listen(address))]
-
-    @property
-    def is_working(self) -> bool:
-        return self.is_alive()
-
-    def stop(self) -> None:
-        self._stopping.set()
-
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            for listener in select.select(self._listeners, [], [], POLL_S)[0]:
-                with suppress(*_BAD_PEER):
-                    self._answer(lease.Connection(listener.accept()[0], REQUEST_TIMEOUT_S))
-        for listener in self._listeners:
-            listener.close()
-
-    def _answer(self, command: lease.Connection) -> None:
-        granted = False
-        try:
-            request = command.receive()
-            if request["port"] not in (None, os.path.realpath(self._feed.table.port)):
-                command.send(description=None)
-            elif not _is_trusted(command.socket):
-                command.send(error="The door service has this sensor. Run the command with sudo to use it.")
-            elif not (granted := self._grant(command, dict(request["settings"]))):
-                command.send(
-                    error="Another edge-auth command is using the door's sensor. Let it finish, then try again."
-                )
-        finally:
-            if not granted:
-                command.close()
-
-    def _grant(self, command: lease.Connection, settings: dict[str, Any]) -> bool:
-        # The feed may not yet have seen that the last command has gone.
-        deadline_s = time.monotonic() + REQUEST_TIMEOUT_S
-        while not (granted := self._feed.grant_lease(command, settings)) and time.monotonic() < deadline_s:
-            time.sleep(0.05)
-        return granted
-
-
 def _behind_gap(chunk: Recording) -> Recording:
     """Signal from before a lost chunk or a lost connection must never be joined to signal from after it."""
     gap = np.full(round(GAP_MARK_S * chunk.rate_hz), np.nan)
     return Recording(np.concatenate([gap, chunk.samples]), chunk.rate_hz)
-
-
-def _is_trusted(connection: socket.socket) -> bool:
-    return lease.peer_uid(connection) in (0, os.geteuid())
-
-
-def _listen(address: bytes) -> socket.socket | None:
-    listener = socket.socket(socket.AF_UNIX)
-    try:
-        listener.bind(address)
-    except OSError:
-        with listener:
-            listener.settimeout(REQUEST_TIMEOUT_S)
-            if listener.connect_ex(address) == 0 and _is_trusted(listener):
-                raise ServiceError(
-                    "A door service is already running with this store or sensor. Stop it first."
-                ) from None
-        # Another user holds the address. That may cost the leases, but must not keep the door from starting.
-        return None
-    listener.listen()
-    return listener

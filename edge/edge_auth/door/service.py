@@ -18,11 +18,14 @@ from edge_auth.door import messages as m
 from edge_auth.door.audit_writer import AuditWriter
 from edge_auth.door.claims import Claims
 from edge_auth.door.config.tables import DoorConfig
+from edge_auth.door.listener import Listener
 from edge_auth.door.machine import DoorMachine
 from edge_auth.door.parts import build_parts
-from edge_auth.door.sensor import LeaseListener, SensorFeed
+from edge_auth.door.sensor import LEASED, SensorFeed
 from edge_auth.door.threads import Adapter, Worker
+from edge_auth.door.watchers import ModeWatcher, StatusWatcher
 from edge_auth.store.clock import SiteClock
+from edge_auth.upkeep import Upkeep
 from edge_auth_bridge.errors import FileError
 
 ACTOR = "door"
@@ -43,12 +46,20 @@ class DoorService:
         self._claims = Worker("claims", Claims(config, auth, self.post, self._note).handle, DECISION_PATIENCE_S)
         self._audit_writer = Worker("audit writer", AuditWriter(auth.append_to_log).write)
         feed = SensorFeed(config.sensor, self.post, self._claims.offer)
-        self._threads: list[Adapter | LeaseListener | Worker[Any]] = [
+        self._status = m.Status(None, None, False, None)
+        self._faults: dict[m.Part, str | None] = {}
+        self._outcomes: queue.SimpleQueue[tuple[m.Input, str | None]] = queue.SimpleQueue()
+        self.post(m.ModeIs(None))  # until the store has been read
+        mqtt = self._parts.mqtt
+        self._threads: list[Adapter | Listener | Worker[Any] | ModeWatcher | StatusWatcher | Upkeep] = [
             *self._parts.adapters,
             feed,
-            LeaseListener(store_folder, feed),
+            Listener(store_folder, feed, self._state, self._unlock),
             self._claims,
             self._audit_writer,
+            ModeWatcher(auth, self.post),
+            *([StatusWatcher(auth, mqtt.tell)] if mqtt else []),
+            auth.upkeep(),
         ]
         try:
             clock.remember(store_folder)
@@ -90,8 +101,26 @@ class DoorService:
             if message is None:
                 return
             now_s = time.monotonic()
-            for action in self._machine.handle(message, now_s):
+            actions = self._machine.handle(message, now_s)
+            for action in actions:
                 self._perform(action, now_s)
+            if isinstance(message, m.Health):
+                self._faults = self._faults | {message.part: message.problem}
+            elif isinstance(message, m.UnlockOrdered):
+                note = [action for action in actions if isinstance(action, m.Note)][-1]
+                self._outcomes.put((message, None if note.event is Event.UNLOCKED else note.detail))
+
+    def _state(self) -> dict[str, Any]:
+        faults = [f"{part}: {problem}" for part, problem in self._faults.items() if problem and problem != LEASED]
+        return vars(self._status) | {"faults": faults}
+
+    def _unlock(self, order: m.UnlockOrdered) -> str | None:
+        self.post(order)
+        with suppress(queue.Empty):
+            while (outcome := self._outcomes.get(timeout=m.MAX_INPUT_AGE_S))[0] is not order:
+                pass
+            return outcome[1]
+        return "the service does not answer"
 
     def _perform(self, action: m.Action, now_s: float) -> None:
         parts = self._parts
@@ -102,8 +131,10 @@ class DoorService:
                 parts.osdp.pass_badge(badge, now_s)
             case m.Show(cue) if parts.indicator:
                 parts.indicator.show(cue)
-            case m.Status() if parts.mqtt:
-                parts.mqtt.tell(action)
+            case m.Status():
+                self._status = action
+                if parts.mqtt:
+                    parts.mqtt.tell(action)
             case m.Decide() | m.DropClaim():
                 self._claims.offer(action)
             case m.Note():

@@ -1,16 +1,18 @@
 """Changes to the member list. Each is one transaction, and a running door sees it at its next decision."""
 
-from collections.abc import Sized
+from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge_auth.errors import DamagedMemberError, UsageError
 from edge_auth.members import lockout
-from edge_auth.members.credentials import as_seen, clean_name, new_pin_verifier, normalise_badge
+from edge_auth.members.credentials import as_seen, clean_name
 from edge_auth.members.member import MAX_VISITS, Access, Member, Standing, Visit, VisitData, VisitKind, new_id
 from edge_auth.members.member_list import MemberList
-from edge_auth.members.schedule import Schedule, last_moment
+from edge_auth.members.rules import OFFICE
+from edge_auth.members.schedule import first_moment, last_moment
+from edge_auth.members.settings import AccessChanges, changed, with_new_code
 
 if TYPE_CHECKING:
     from edge_auth.matching.beat_set import BeatSet
@@ -18,16 +20,7 @@ if TYPE_CHECKING:
     from edge_auth.store.keypairs import PublicKey
 
 EnrolMode = Literal["new", "add", "replace"]
-
-
-class AccessChanges(TypedDict, total=False):
-    """What is left out stays as it is, and None removes."""
-
-    badge: str | int | None
-    schedule: str | None
-    expires: date | str | None
-    suspended: bool
-    pin: str | None
+VISITORS = "visitors"  # the group that each is put in
 
 
 class Enrollee(NamedTuple):
@@ -40,6 +33,7 @@ class Enrollee(NamedTuple):
 def check_enrolment(members: MemberList, name: str, badge: str | None, mode: EnrolMode) -> Enrollee:
     """Refuse what `enrol` would refuse, and write nothing."""
     name, was_damaged = clean_name(name), False
+    members.require_office("Enrol from there, at this door's sensor: `edge-auth enroll NAME --door DOOR`.")
     if mode == "add":
         member = members.named(name)
         if len(member.enrolled) >= (most := MAX_VISITS[VisitKind.ENROLLED]):
@@ -49,18 +43,17 @@ def check_enrolment(members: MemberList, name: str, badge: str | None, mode: Enr
             )
     elif mode == "replace":
         try:
-            access = members.named(name).access
+            member = members.named(name).without_ecg()
         except DamagedMemberError:
             # The record may have held a suspension, an expiry or a schedule.
-            access, was_damaged = Access(suspended=True), True
-        member = Member(members.id_of(name), name, new_id(), access)
+            member, was_damaged = Member(members.id_of(name), name, new_id(), Access(suspended=True)), True
     elif known := members.find(name):
         if known.visits:
             raise UsageError(f"{name} is already enrolled. Use --add for another visit, or --replace to start afresh.")
-        member = Member(known.id, name, new_id(), known.access)
+        member = known.without_ecg()
     else:
-        member = _newcomer(members, name)
-    return Enrollee(_changed(members, member, {} if badge is None else {"badge": badge}), was_damaged)
+        member = newcomer(members, name)
+    return Enrollee(changed(members, member, {} if badge is None else {"badge": badge}), was_damaged)
 
 
 def enrol(
@@ -72,12 +65,14 @@ def enrol(
     badge: str | None = None,
     mode: EnrolMode = "new",
     standing: Standing | None = None,
+    consent: str | None = None,
 ) -> Enrollee:
     """Store a watched visit: a member's first (`new`), a further one (`add`), or one in place of all (`replace`)."""
     with members.transaction():
         member, was_damaged = check_enrolment(members, name, badge, mode)
         if mode != "add":
             members.clear_counters(lockout.ecg(member.id))
+        member = replace(member, consent=consent or member.consent)
         if standing:
             member = replace(member, standing=standing.tightened(member.standing.margin))
         member = _add_visit(members, member, bundle, beat_set, VisitKind.ENROLLED)
@@ -130,16 +125,47 @@ def remove_visit(members: MemberList, name: str, number: int) -> tuple[Member, l
 def change_access(members: MemberList, name: str, changes: AccessChanges, *, new: bool = False) -> Member:
     """Make all the changes or none. With `new`, add a member who has no ECG."""
     with members.transaction():
-        member = _changed(members, _newcomer(members, name) if new else members.named(name), changes)
+        if new or changes.keys() != {"suspended"}:
+            members.require_office("A door can only suspend somebody. Make other changes on the office.")
+        member = changed(members, newcomer(members, name) if new else members.named(name), changes)
         members.put(member)
     return member
+
+
+def invite(
+    members: MemberList,
+    name: str,
+    starts: date | str | None,
+    expires: date | str | None,
+    one_use: bool,
+    doors: Iterable[str] | None,
+) -> tuple[Member, str]:
+    """Add a visitor, or give an earlier one a new code. Returns them, and the code."""
+    with members.transaction():
+        members.require_office()
+        member = members.find(name) or newcomer(members, name)
+        if member.visits or member.access.known_badges or member.access.pin_verifier or member.access.suspended:
+            raise UsageError(f"{member.name} is a member, or suspended. Give the visitor another name.")
+        now = datetime.fromtimestamp(members.clock.now().unix_s, members.clock.zone).replace(tzinfo=None)
+        if expires is None:
+            expires = (now if starts is None else first_moment(starts)).date()
+        if last_moment(expires) < now:
+            raise UsageError(f"That end, {expires}, lies in the past. Give a later one.")
+        if one_use and not doors and not members.rules.remote_doors:
+            doors = [members.rules.door_name(OFFICE)]
+        dates: AccessChanges = {"starts": starts, "expires": expires}
+        member = changed(members, member, {**dates, "doors": doors, "add_group": VISITORS, "code": None})
+        member, code = with_new_code(members, member, one_use)
+        members.put(member := changed(members, member, {}))
+    return member, code
 
 
 def rename(members: MemberList, name: str, new_name: str) -> Member:
     """Give a member another name. Their id, visits, counters and entries in the log stay theirs."""
     with members.transaction():
+        members.require_office()
         member = members.named(name)
-        member = replace(member, name=_free_name(members, new_name, member.id), copied_from=None)
+        member = replace(member, name=_free_name(members, new_name, member.id))
         members.put(member)
     return member
 
@@ -147,9 +173,26 @@ def rename(members: MemberList, name: str, new_name: str) -> Member:
 def delete(members: MemberList, name: str) -> str:
     """Erase a member for good, and return the id that they had."""
     with members.transaction():
+        members.require_office("Delete them there, or suspend them at this door.")
         member_id = members.id_of(name)
         members.remove(member_id, clean_name(name))
         members.erase_unused_models()
+    return member_id
+
+
+def unblock(members: MemberList, name: str | None) -> str:
+    """Clear a member's counters, or with None the door-wide ones. From an office, at every door. Returns their id."""
+    with members.transaction():
+        if name is None:
+            members.clear_counters(lockout.IDENTIFY, lockout.CODES)
+            if members.has_doors:
+                members.rules = replace(members.rules, unblocked=members.rules.unblocked + 1)
+            return ""
+        member_id = members.id_of(name)
+        members.clear_counters(lockout.ecg(member_id), lockout.pin(member_id))
+        if members.has_doors:
+            member = members.named(name)
+            members.put(replace(member, unblocked=member.unblocked + 1))
     return member_id
 
 
@@ -182,43 +225,13 @@ def _free_name(members: MemberList, text: str, own_id: str | None = None) -> str
     return name
 
 
-def _newcomer(members: MemberList, name: str) -> Member:
+def newcomer(members: MemberList, name: str) -> Member:
     return Member(new_id(), _free_name(members, name), new_id())
-
-
-def _changed(members: MemberList, member: Member, changes: AccessChanges) -> Member:
-    if unknown := changes.keys() - AccessChanges.__annotations__.keys():
-        raise UsageError(f"There is no setting {min(unknown)}. Use {', '.join(AccessChanges.__annotations__)}.")
-    access = member.access
-    if "badge" in changes:
-        badges = () if changes["badge"] is None else (normalise_badge(changes["badge"]),)
-        for badge in badges:
-            if (holder := members.badge_holder(badge)) and holder != member.id:
-                owner = members.name_of(holder)
-                raise UsageError(f"Badge {badge} belongs to {owner}. Take it from them first, or use another.")
-        access = replace(access, badges=badges)
-    if "schedule" in changes:
-        hours = changes["schedule"]
-        access = replace(access, schedule=None if hours is None else Schedule.parse(hours).text)
-    if "expires" in changes:
-        end = changes["expires"]
-        access = replace(access, expires=None if end is None else last_moment(end).isoformat(timespec="seconds"))
-    if "suspended" in changes:
-        suspended: object = changes["suspended"]
-        if isinstance(suspended, Sized):  # text such as "no" would be true
-            raise UsageError(f"suspended is True or False, not {suspended!r}.")
-        access = replace(access, suspended=bool(suspended))
-    if "pin" in changes:
-        pin = changes["pin"]
-        access = replace(access, pin_verifier=None if pin is None else new_pin_verifier(pin))
-        # At a keypad, a member's number names that member and is never tried as a PIN.
-        if pin and members.badge_holder(normalise_badge(pin)):
-            raise UsageError("That PIN is the number of a badge. Choose another.")
-    return replace(member.with_access(access), copied_from=None)
 
 
 def _add_visit(members: MemberList, member: Member, bundle: "Bundle", beat_set: "BeatSet", kind: VisitKind) -> Member:
     from edge_auth.matching.template import make_template
+    from edge_auth.members.handouts import make_handouts
 
     recovery_key, now = members.recovery_key, members.clock.now()
     visit = Visit(
@@ -233,5 +246,7 @@ def _add_visit(members: MemberList, member: Member, bundle: "Bundle", beat_set: 
     sealed = recovery_key.seal(beat_set.to_bytes(), visit.seal_context(member.id)) if recovery_key else b""
     member = member.with_visits([*member.current_visits(now), visit])
     members.put_model(bundle.id, bundle.to_bytes())
-    members.put(member, {visit.id: VisitData(make_template(bundle, beat_set).to_bytes(), sealed)})
+    doors = members.rules.remote_doors if kind is VisitKind.ENROLLED else ()
+    handouts = make_handouts(bundle, beat_set, member.id, visit.id, doors)
+    members.put(member, {visit.id: VisitData(make_template(bundle, beat_set).to_bytes(), sealed, handouts)})
     return member

@@ -1,4 +1,4 @@
-"""What names a member or stands in for their ECG: names, badges and PINs."""
+"""What names a member or stands in for their ECG: names, badges, PINs and visitors' codes."""
 
 import hashlib
 import hmac
@@ -15,6 +15,7 @@ MAX_NAME_LENGTH = 64
 MAX_BADGE_LENGTH = 64
 MIN_PIN_DIGITS = 6
 MAX_PIN_DIGITS = 12
+CODE_DIGITS = 8
 
 # What `printable` lets through although it draws nothing: Unicode's default-ignorable joiners, variation selectors
 # and reserved ranges. The fillers and the empty Braille cell draw a blank.
@@ -73,6 +74,24 @@ def new_pin_verifier(pin: str) -> str:
 def pin_matches(verifier: str, pin: str) -> bool:
     """Slow on purpose: about 50 ms on a desktop computer."""
     return hmac.compare_digest(_verifier(pin, bytes.fromhex(verifier.split("$")[1])), verifier)
+
+
+def could_be_code(text: str) -> bool:
+    """Whether the text has the form of a visitor's code."""
+    return could_be_pin(text) and len(text) == CODE_DIGITS
+
+
+def code_hash(code: str, salt: str) -> str:
+    """What the store keeps of a code. One salt serves the whole site, since the code alone must find its visitor."""
+    return _verifier(code, bytes.fromhex(salt))[-32:]
+
+
+def clean_group(text: str) -> str:
+    """One spelling for a group, whatever its case. Raises UsageError."""
+    group = as_seen(clean_name(text)).casefold()
+    if not group or group == "none" or re.search("[,;]", group):
+        raise UsageError(f"{text!r} cannot be a group. Use a word such as inducted, with no comma or semicolon.")
+    return group
 
 
 def _verifier(pin: str, salt: bytes) -> str:

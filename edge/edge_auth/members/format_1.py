@@ -39,6 +39,7 @@ def read_person(record: bytes) -> Member:
         visits,
         learned_at=person["learned_at"] and Moment(**person["learned_at"]),
         copied_from=person["copied_from"],
+        suspended_by=person["copied_from"],  # format 1 cleared it at any change here
     )
 
 

@@ -14,6 +14,8 @@ LONGEST_BLOCK_S = 900.0
 
 # The key of the one count that identification has for the whole door.
 IDENTIFY = "identify"
+# Likewise for visitors' codes, since a wrong one names nobody.
+CODES = "codes"
 
 
 def ecg(member_id: str) -> str:
@@ -24,6 +26,11 @@ def ecg(member_id: str) -> str:
 def pin(member_id: str) -> str:
     """The key of a member's count of wrong PINs."""
     return f"pin/{member_id}"
+
+
+def uses(member_id: str) -> str:
+    """The key of the count of times that a visitor's one-use code has opened this door."""
+    return f"uses/{member_id}"
 
 
 class Counter(NamedTuple):

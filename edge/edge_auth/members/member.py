@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge_auth.errors import StoreError
-from edge_auth.members.schedule import Schedule
+from edge_auth.members.schedule import Holidays, Schedule
 from edge_auth.results import Reason
 from edge_auth.store.clock import DAY_S, Moment
 
@@ -33,28 +33,54 @@ MAX_VISITS = {VisitKind.ENROLLED: 5, VisitKind.LEARNED: 3, VisitKind.TAUGHT: 2, 
 
 @dataclass(frozen=True)
 class Access:
-    """How and when a member may come in. `expires` is a wall time in ISO form, and `schedule` a Schedule's text."""
+    """How and when a member may come in. `starts` and `expires` are wall times in ISO form, and `schedule` a
+    Schedule's text. With `doors`, which are ids, all others are shut to them. `code` is the hash of a visitor's."""
 
     badges: tuple[str, ...] = ()
     suspended: bool = False
     expires: str | None = None
     schedule: str | None = None
     pin_verifier: str | None = field(default=None, repr=False)
+    lost_badges: tuple[str, ...] = ()
+    starts: str | None = None
+    groups: tuple[str, ...] = ()
+    doors: tuple[str, ...] = ()
+    code: str | None = field(default=None, repr=False)
+    one_use: bool = False
 
     @property
     def badge(self) -> str | None:
         """The badge that lists show."""
         return self.badges[0] if self.badges else None
 
-    def denial(self, wall_time: datetime | None) -> Reason | None:
-        """The rule that keeps the member out now, whatever their ECG or PIN says. None is a time that is not known."""
+    @property
+    def known_badges(self) -> tuple[str, ...]:
+        """All that name this member, whether they open or raise an alarm."""
+        return self.badges + self.lost_badges
+
+    def without_badge(self, badge: str) -> "Access":
+        badges, lost = (tuple(each for each in own if each != badge) for own in (self.badges, self.lost_badges))
+        return replace(self, badges=badges, lost_badges=lost)
+
+    def with_lost_badge(self, badge: str) -> "Access":
+        rest = self.without_badge(badge)
+        return replace(rest, lost_badges=(*rest.lost_badges, badge))
+
+    def has_expired(self, wall_time: datetime | None) -> bool:
+        """For certain."""
+        return bool(self.expires and wall_time and wall_time > datetime.fromisoformat(self.expires))
+
+    def denial(self, wall_time: datetime | None, holidays: Holidays = ()) -> Reason | None:
+        """The setting that keeps the member out now, whatever their ECG or PIN says. None is an unknown time."""
         if self.suspended:
             return Reason.SUSPENDED
         if wall_time is None:
-            return Reason.CLOCK_UNSYNCHRONISED if self.expires or self.schedule else None
-        if self.expires and wall_time > datetime.fromisoformat(self.expires):
+            return Reason.CLOCK_UNSYNCHRONISED if self.starts or self.expires or self.schedule else None
+        if self.starts and wall_time < datetime.fromisoformat(self.starts):
+            return Reason.NOT_STARTED
+        if self.has_expired(wall_time):
             return Reason.EXPIRED
-        if self.schedule and not Schedule.parse(self.schedule).allows(wall_time):
+        if self.schedule and not Schedule.parse(self.schedule).allows(wall_time, holidays):
             return Reason.OUTSIDE_SCHEDULE
         return None
 
@@ -88,10 +114,14 @@ class Visit:
 
 
 class VisitData(NamedTuple):
-    """A visit's template, and its beat set as sealed to the recovery key. Each is empty where there is none."""
+    """A visit's template, its beat set as sealed to the recovery key, and at an office the doors' handouts.
+
+    Each is empty where there is none.
+    """
 
     template: bytes = b""
     sealed_beats: bytes = b""
+    handouts: bytes = b""
 
     def __repr__(self) -> str:
         return "VisitData()"
@@ -121,9 +151,14 @@ class Member:
     removed_visits: tuple[str, ...] = ()
     learned_at: Moment | None = None
     taught_at: Moment | None = None
-    # The device that this record came from, until the owner changes the member here.
+    # The device or office whose list this record came from, and the one on whose word they are suspended. None is here.
     copied_from: str | None = None
+    suspended_by: str | None = None
+    withdrawn_here: tuple[str, ...] = ()  # badges of a copied member that were taken from them at this door
     standing: Standing = field(default_factory=Standing)
+    consent: str | None = None  # when it was given, and who recorded it
+    unblocked: int = 0  # rises when every door is to clear their counters
+    handed: str = ""  # changes when the office has new templates of them for the doors
 
     @property
     def enrolled(self) -> tuple[Visit, ...]:
@@ -192,11 +227,23 @@ class Member:
         visits = tuple(visit for visit in self.visits if visit.id not in gone)
         return replace(self, visits=visits, removed_visits=tuple(sorted(gone.union(self.removed_visits))))
 
+    def without_ecg(self) -> "Member":
+        """Ready to be enrolled afresh."""
+        fresh = Member(self.id, self.name, new_id())
+        kept = ("access", "copied_from", "suspended_by", "withdrawn_here", "consent", "unblocked")
+        return replace(fresh, **{name: getattr(self, name) for name in kept})
+
     def with_access(self, access: Access) -> "Member":
         """What a PIN has taught goes when that PIN does."""
         same_pin = access.pin_verifier == self.access.pin_verifier
         taught = [] if same_pin else [visit.id for visit in self.visits_of(VisitKind.TAUGHT)]
         return replace(self.without_visits(taught), access=access)
+
+    def as_shared(self) -> "Member":
+        """What an office tells its doors: nothing that it has learned, sealed or been told for itself."""
+        visits = tuple(replace(visit, sealed=False, sealed_name=None) for visit in self.enrolled)
+        own = dict.fromkeys(("learned_at", "taught_at", "copied_from", "suspended_by", "consent"))
+        return replace(self, visits=visits, withdrawn_here=(), **own)  # type: ignore[arg-type]
 
     def to_bytes(self) -> bytes:
         return json.dumps(self, default=vars, separators=(",", ":")).encode()
@@ -206,18 +253,21 @@ class Member:
         """A field that this release does not know may be a rule that it would not keep, so it raises StoreError."""
         fields = json.loads(data)
         try:
-            fields["access"] = Access(**fields["access"] | {"badges": tuple(fields["access"]["badges"])})
+            fields["access"] = Access(**_with_tuples(fields["access"]))
             fields["visits"] = tuple(
                 Visit(**visit | {"kind": VisitKind(visit["kind"]), "taken": Moment(*visit["taken"])})
                 for visit in fields["visits"]
             )
-            fields["removed_visits"] = tuple(fields["removed_visits"])
             fields["standing"] = Standing(*fields.get("standing", ()))
             for key in ("learned_at", "taught_at"):
                 fields[key] = fields[key] and Moment(*fields[key])
-            return cls(**fields)
+            return cls(**_with_tuples(fields))
         except (TypeError, ValueError) as error:
             raise StoreError("A member's record was written by a later release. Upgrade edge-auth.") from error
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if type(value) is list else value for key, value in fields.items()}
 
 
 def new_id() -> str:

@@ -1,30 +1,44 @@
 """The member list, as records of the store.
 
-| Kind       | Key                      | Value                                                       |
-|------------|--------------------------|-------------------------------------------------------------|
-| `member`   | Member id                | The Member                                                  |
-| `name`     | The name as it is seen   | The id of each exact name; only format 1 allowed several    |
-| `badge`    | The badge                | Its holder's id                                             |
-| `template` | Member id / visit id     | The template                                                |
-| `beats`    | Member id / visit id     | The sealed beat set                                         |
-| `counter`  | See `lockout`            | The Counter                                                 |
-| `model`    | Model id                 | The bundle, so that a release with another locks nobody out |
-| `deleted`  | Keyed hash of id or name | Nothing; it keeps an update from bringing the member back   |
+| Kind        | Key                      | Value                                                       |
+|-------------|--------------------------|-------------------------------------------------------------|
+| `member`    | Member id                | The Member                                                  |
+| `name`      | The name as it is seen   | The id of each exact name; only format 1 allowed several    |
+| `badge`     | The badge, lost or not   | Its holder's id                                             |
+| `code`      | The hash of a code       | Its visitor's id                                            |
+| `template`  | Member id / visit id     | The template                                                |
+| `beats`     | Member id / visit id     | The sealed beat set                                         |
+| `handouts`  | Member id / visit id     | The other doors' templates, each sealed to its door         |
+| `counter`   | See `lockout`            | The Counter                                                 |
+| `model`     | Model id                 | The bundle, so that a release with another locks nobody out |
+| `deleted`   | Keyed hash of id or name | Nothing; it keeps an update from bringing the member back   |
+| `forgotten` | Member id                | Nothing; it keeps their name out of the log                 |
+| `listed`    | See `shared_list`        | What the office shares with its doors                       |
 """
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from edge_auth.errors import DamagedMemberError, DamagedRecordError, StoreError, UnknownNameError, UsageError
+from edge_auth.errors import (
+    DamagedMemberError,
+    DamagedRecordError,
+    NotTheOfficeError,
+    StoreError,
+    UnknownNameError,
+    UsageError,
+)
 from edge_auth.members import lockout
-from edge_auth.members.credentials import as_seen, clean_name, normalise_badge
+from edge_auth.members.credentials import as_seen, clean_name, code_hash, could_be_code, normalise_badge
 from edge_auth.members.lockout import Counter
-from edge_auth.members.member import EARLIER_SHIPPED_MODELS, Member, Standing, Visit, VisitData
+from edge_auth.members.member import EARLIER_SHIPPED_MODELS, Member, Standing, Visit, VisitData, new_id
+from edge_auth.members.rules import OFFICE, DoorRules, Mode, Regime, Rules
+from edge_auth.members.shared_list import DELETED, FORGOTTEN, RULES, Listed, SharedList
 from edge_auth.store.clock import Moment, SiteClock
 from edge_auth.store.store import Store, new_store
 
@@ -42,6 +56,21 @@ class Everyone(NamedTuple):
     damaged: dict[str, str]
 
 
+class Membership(NamedTuple):
+    """A device's place in a site. `office` is the public key in hex whose word counts, and None at the office.
+
+    `appointment` is the recovery key's word for that office, unless it founded the site. `endorsements` are each old
+    recovery key's word for the next, and `former_offices` the keys of the offices before this one.
+    """
+
+    site_id: str
+    door_id: str = OFFICE
+    office: str | None = None
+    appointment: dict[str, Any] | None = None
+    endorsements: Sequence[dict[str, str]] = ()
+    former_offices: Sequence[str] = ()
+
+
 class MemberList:
     """Finds and writes members; `changes` has the rules for changing them. Use it as a context manager.
 
@@ -51,6 +80,7 @@ class MemberList:
     def __init__(self, store: Store, clock: SiteClock | None = None) -> None:
         self.store = store
         self.clock = clock or SiteClock()
+        self.shared = SharedList(store)
 
     @classmethod
     def open(
@@ -102,6 +132,75 @@ class MemberList:
     def recovery_key(self, key: "PublicKey | None") -> None:
         self.store.put_setting("recovery_key", key.raw.hex() if key else None)
 
+    # The site
+
+    @property
+    def membership(self) -> Membership | None:
+        """None for a single door."""
+        fields = self.store.setting("membership")
+        return Membership(**fields) if fields else None
+
+    @membership.setter
+    def membership(self, membership: Membership) -> None:
+        self.store.put_setting("membership", membership._asdict())
+
+    @property
+    def has_joined(self) -> bool:
+        """Whether another device owns the list."""
+        return bool((membership := self.membership) and membership.office)
+
+    @property
+    def door_id(self) -> str:
+        """Of this device's own door."""
+        return membership.door_id if (membership := self.membership) else OFFICE
+
+    @property
+    def has_doors(self) -> bool:
+        """Whether this is the office of other doors."""
+        return bool((membership := self.membership) and not membership.office)
+
+    def require_office(self, instead: str = "Do that on the office, and it arrives here by itself.") -> None:
+        if self.has_joined:
+            raise NotTheOfficeError(f"This door belongs to a site, whose office owns the member list. {instead}")
+
+    @property
+    def rules(self) -> Rules:
+        data = self.store.get("setting", RULES)
+        return Rules.from_bytes(data) if data else Rules()
+
+    @rules.setter
+    def rules(self, rules: Rules) -> None:
+        with self.transaction():
+            earlier = self.store.intact("setting", RULES)
+            if rules.unblocked != (Rules.from_bytes(earlier).unblocked if earlier else 0):
+                self.clear_counters(lockout.IDENTIFY, lockout.CODES)
+            self.store.put("setting", RULES, rules.to_bytes())
+            self._share(RULES, rules.to_bytes)
+
+    def mend_rules(self, by: str) -> None:
+        """For a damaged record. What is missing may have kept somebody out, so a person must look before it opens."""
+        listed = self.store.intact("listed", RULES)
+        rules = Rules.from_bytes(Listed.from_bytes(listed).data) if listed else Rules()
+        self.rules = rules if listed and self.has_joined else rules.locked_down(None, by, self.clock.now())
+
+    def as_listed(self) -> dict[str, bytes]:
+        """The rules and every intact member, as an office shares them."""
+        return {RULES: self.rules.to_bytes()} | {m.id: m.as_shared().to_bytes() for m in self.everyone().members}
+
+    def door_rules(self, now: Moment) -> DoorRules:
+        """The rules as they apply at this device's own door."""
+        with self.transaction(write=False):
+            rules, membership = self.rules, self.membership
+            door_id, is_stale = membership.door_id if membership else OFFICE, False
+            regime = rules.regime(door_id, now, self.clock.wall_time(now))
+            if membership and membership.office:
+                door, news = rules.door(door_id), self.store.setting("news")
+                if door and door.news_limit_s and (not news or now.at_most_since(Moment(*news)) > door.news_limit_s):
+                    is_stale, regime = True, regime if regime.mode is Mode.LOCKDOWN else Regime()
+                if by := "the office" if not door or door.removed else self.store.setting("lockdown_by"):
+                    regime = Regime(Mode.LOCKDOWN, by)
+        return DoorRules(rules, door_id, regime, is_stale)
+
     # Finding members
 
     def get(self, member_id: str) -> Member | None:
@@ -135,7 +234,7 @@ class MemberList:
 
     def name_of(self, member_id: str) -> str:
         """For messages about a member whose record may be damaged. It reads every name."""
-        return next((name for name, known in self._ids().items() if known == member_id), "a member")
+        return next((name for name, known in self.ids().items() if known == member_id), "a member")
 
     def lookalikes(self, name: str) -> dict[str, str]:
         """The id of each name that differs from this one at most by invisible characters."""
@@ -146,7 +245,7 @@ class MemberList:
         try:
             holder = self.store.get("badge", badge)
         except DamagedRecordError:
-            return next((member.id for member in self.everyone().members if badge in member.access.badges), None)
+            return next((each.id for each in self.everyone().members if badge in each.access.known_badges), None)
         return holder.decode() if holder else None
 
     def by_badge(self, text: str) -> Member | None:
@@ -159,9 +258,28 @@ class MemberList:
             holder = self.badge_holder(badge)
             return self.get(holder) if holder else None
 
+    def by_code(self, digits: str) -> Member | None:
+        """The visitor whose code this is. Slow, like the check of a PIN."""
+        with self.transaction(write=False):
+            if not (could_be_code(digits) and (salt := self.rules.code_salt)):
+                return None
+            holder = self.store.get("code", hashed := code_hash(digits, salt))
+            member = self.get(holder.decode()) if holder else None
+        return member if member and member.access.code == hashed else None
+
+    def visitors(self) -> list[Member]:
+        """Those who have a code, expired or not."""
+        with self.transaction(write=False):
+            records = (self.store.intact("member", holder.decode()) for holder in self.store.scan("code").values())
+            return [Member.from_bytes(record) for record in records if record]
+
+    def ids(self) -> dict[str, str]:
+        """By name, without reading any member's record."""
+        return {name: its_id for ids in self.store.scan("name").values() for name, its_id in json.loads(ids).items()}
+
     def everyone(self) -> Everyone:
         with self.transaction(write=False):
-            records, ids = self.store.scan("member"), self._ids()
+            records, ids = self.store.scan("member"), self.ids()
         members = sorted(map(Member.from_bytes, records.values()), key=lambda member: member.name)
         return Everyone(members, {name: ids[name] for name in sorted(ids) if ids[name] not in records})
 
@@ -178,6 +296,13 @@ class MemberList:
         """The template of each of `visits`, by default of all."""
         chosen = member.visits if visits is None else visits
         return [self._visit_record("template", member, visit) for visit in chosen]
+
+    def has_template(self, member: Member, visit: Visit) -> bool:
+        return bool(self.store.intact("template", f"{member.id}/{visit.id}"))
+
+    def handouts(self, member_id: str, visit: Visit) -> bytes:
+        """Empty if there are none."""
+        return self.store.intact("handouts", f"{member_id}/{visit.id}") or b""
 
     def all_templates(self) -> dict[str, dict[str, bytes]]:
         """Every intact template, by member id and visit id, in one quick read that parses no member's record."""
@@ -199,6 +324,9 @@ class MemberList:
 
     def put(self, member: Member, fresh: Mapping[str, VisitData] | None = None) -> None:
         """Write a member and their `fresh` visits, by visit id, and erase what their record no longer lists."""
+        fresh = fresh or {}
+        if any(data.handouts for data in fresh.values()):
+            member = replace(member, handed=new_id())
         with self.transaction():
             try:
                 earlier = self.get(member.id)
@@ -211,14 +339,25 @@ class MemberList:
             self.store.put("member", member.id, member.to_bytes())
             if earlier is None or earlier.name != member.name:
                 self.put_name(member.name, member.id)
-            for badge in set(member.access.badges) - set(earlier.access.badges if earlier else ()):
+            for badge in set(member.access.known_badges) - set(earlier.access.known_badges if earlier else ()):
                 self.store.put("badge", badge, member.id.encode())
+            if (code := member.access.code) and not (earlier and earlier.access.code == code):
+                self.store.put("code", code, member.id.encode())
+                # Slips from long ago must not block the next visitor.
+                self.clear_counters(lockout.CODES, lockout.uses(member.id))
             for visit in member.visits:
-                template, beats = (fresh or {}).get(visit.id, VisitData())
-                if template:
-                    self.store.put("template", f"{member.id}/{visit.id}", template)
-                if beats and visit.sealed:
-                    self.store.put("beats", f"{member.id}/{visit.id}", beats)
+                template, beats, handouts = fresh.get(visit.id, VisitData())
+                for kind, data in (("template", template), ("beats", visit.sealed and beats), ("handouts", handouts)):
+                    if data:
+                        self.store.put(kind, f"{member.id}/{visit.id}", data)
+            self._share(member.id, lambda: member.as_shared().to_bytes())
+
+    def reindex(self) -> None:
+        """List every intact member's name and badges again, after two of them had the same."""
+        for member in self.everyone().members:
+            self.put_name(member.name, member.id)
+            for badge in member.access.known_badges:
+                self.store.put("badge", badge, member.id.encode())
 
     def put_name(self, name: str, member_id: str | None) -> None:
         """List a name, or with None strike it. A name that is listed without a record counts as damaged."""
@@ -229,8 +368,11 @@ class MemberList:
         else:
             self.store.erase("name", seen)
 
-    def remove(self, member_id: str, name: str) -> None:
-        """Erase a member with their visits, badges and counters, whether or not their record is intact."""
+    def remove(self, member_id: str, name: str, *, by_name_too: bool = True) -> None:
+        """Erase a member with their visits, badges and counters, whether or not their record is intact.
+
+        No update brings back a member with this id, nor, `by_name_too`, one with this name.
+        """
         with self.transaction():
             member = None
             with suppress(DamagedMemberError):
@@ -241,10 +383,23 @@ class MemberList:
                 self._erase_leftovers(member_id)
             self._count_in_site(Standing(), instead_of=member)
             self.store.erase("member", member_id)
-            self.put_name(name, None)
-            self.clear_counters(lockout.ecg(member_id), lockout.pin(member_id))
-            for key in self._tombstones(member_id, name):
+            self._strike_name(name, member_id)
+            self.clear_counters(lockout.ecg(member_id), lockout.pin(member_id), lockout.uses(member_id))
+            for key in self._tombstones(member_id, name)[: 1 + by_name_too]:
                 self.store.put("deleted", key, b"")
+            self._share(member_id, lambda: DELETED)
+
+    def mark_forgotten(self, member_id: str, *names: str) -> None:
+        """For a member who is removed already. Not even a hash of their names stays."""
+        with self.transaction():
+            for name in names:
+                self.store.erase("deleted", self._tombstones(member_id, name)[1])
+            self.store.put("forgotten", member_id, b"")
+            self._share(member_id, lambda: FORGOTTEN)
+
+    def forgotten(self) -> set[str]:
+        """The ids of those whose name is to stay out of the log."""
+        return set(self.store.intact_keys("forgotten"))
 
     def site(self) -> "SiteCalibration":
         """What the members' enrolments show about this site's sensor."""
@@ -260,10 +415,11 @@ class MemberList:
             data = self.store.get("counter", key)
         except DamagedRecordError:
             return Counter(lockout.ALARM_AT)
-        if data is None:
-            return Counter()
-        failures, since, alarmed = json.loads(data)
-        return Counter(failures, Moment(*since), alarmed)
+        return _counter(data) if data else Counter()
+
+    def counters(self) -> dict[str, Counter]:
+        """All that are intact, by key."""
+        return {key: _counter(data) for key, data in self.store.scan("counter").items()}
 
     def put_counter(self, key: str, counter: Counter) -> None:
         # Even a count of zero is written, at one length, so that the file does not show who has failed, and a nearly
@@ -279,9 +435,7 @@ class MemberList:
 
     def model_bytes(self, model_id: str) -> bytes | None:
         """The store's copy of a bundle, or None if it is absent or damaged."""
-        with suppress(DamagedRecordError):
-            return self.store.get("model", model_id)
-        return None
+        return self.store.intact("model", model_id)
 
     def model(self, model_id: str) -> "Bundle":
         """The bundle that templates with this model id were made with."""
@@ -334,7 +488,7 @@ class MemberList:
         """This reads every member's record, so call it once after a change that took visits away."""
         with self.transaction():
             records = self.store.scan("member")
-            if records.keys() >= set(self._ids().values()):  # a damaged record may yet be restored
+            if records.keys() >= set(self.ids().values()):  # a damaged record may yet be restored
                 for model_id in set(self.store.intact_keys("model")) - {self.chosen_model}:
                     if not any(f'"model":"{model_id}"'.encode() in record for record in records.values()):
                         self.store.erase("model", model_id)
@@ -348,8 +502,9 @@ class MemberList:
                 site[name] = site.get(name, 0) + getattr(standing, name) - getattr(earlier, name)
             self.store.put_setting("site", site)
 
-    def _ids(self) -> dict[str, str]:
-        return {name: its_id for ids in self.store.scan("name").values() for name, its_id in json.loads(ids).items()}
+    def _share(self, key: str, data: Callable[[], bytes]) -> None:
+        if self.has_doors:
+            self.shared.write(key, data())
 
     def _names_seen_as(self, seen: str) -> dict[str, str]:
         try:
@@ -358,31 +513,38 @@ class MemberList:
             return {member.name: member.id for member in self.everyone().members if as_seen(member.name) == seen}
 
     def _visit_record(self, kind: str, member: Member, visit: Visit) -> bytes:
-        with suppress(DamagedRecordError):
-            if data := self.store.get(kind, f"{member.id}/{visit.id}"):
-                return data
+        if data := self.store.intact(kind, f"{member.id}/{visit.id}"):
+            return data
         raise _damaged(member.name)
 
+    def _strike_name(self, name: str, member_id: str) -> None:
+        if self._names_seen_as(as_seen(name)).get(name) in (member_id, None):
+            self.put_name(name, None)
+
     def _erase_parts(self, earlier: Member, kept: Member) -> None:
+        """Within one update, a name or a badge may have gone to its next holder already."""
         if earlier.name != kept.name:
-            self.put_name(earlier.name, None)
-        for badge in set(earlier.access.badges) - set(kept.access.badges):
-            # Within one update, the badge may have gone to its next holder already.
+            self._strike_name(earlier.name, earlier.id)
+        if earlier.access.code not in (None, kept.access.code):
+            self.store.erase("code", earlier.access.code or "")
+        for badge in set(earlier.access.known_badges) - set(kept.access.known_badges):
             if self.badge_holder(badge) in (earlier.id, None):
                 self.store.erase("badge", badge)
         sealed = {visit.id: visit.sealed for visit in kept.visits}
         for visit in earlier.visits:
             if visit.id not in sealed:
                 self.store.erase("template", f"{earlier.id}/{visit.id}")
+                self.store.erase("handouts", f"{earlier.id}/{visit.id}")
             if not sealed.get(visit.id):
                 self.store.erase("beats", f"{earlier.id}/{visit.id}")
 
     def _erase_leftovers(self, member_id: str) -> None:
         """The parts of a member whose record cannot say which they are."""
-        for badge, holder in self.store.scan("badge").items():
-            if holder == member_id.encode():
-                self.store.erase("badge", badge)
-        for kind in ("template", "beats"):
+        for kind in ("badge", "code"):
+            for key, holder in self.store.scan(kind).items():
+                if holder == member_id.encode():
+                    self.store.erase(kind, key)
+        for kind in ("template", "beats", "handouts"):
             for key in self.store.intact_keys(kind):
                 if key.startswith(f"{member_id}/"):
                     self.store.erase(kind, key)
@@ -397,6 +559,11 @@ def _parse_bundle(data: bytes) -> "Bundle":
     from edge_auth.model.bundle import Bundle
 
     return Bundle.from_bytes(data)
+
+
+def _counter(data: bytes) -> Counter:
+    failures, since, alarmed = json.loads(data)
+    return Counter(failures, Moment(*since), alarmed)
 
 
 def _damaged(name: str) -> DamagedMemberError:

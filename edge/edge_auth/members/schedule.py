@@ -1,15 +1,19 @@
 """Times as an owner types them: dates, and weekly hours such as `mon-fri 08:00-18:00; sat 09:00-13:00`."""
 
 import re
-from datetime import date, datetime, time
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from edge_auth.errors import UsageError
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAY_MINUTES = 24 * 60
-WEEK_MINUTES = 7 * DAY_MINUTES
+HOLIDAY = len(DAYS)  # counted as an eighth day of the week
 MAX_SCHEDULE_LENGTH = 500
+
+Holidays = Sequence[tuple[date, date]]  # first and last days
 
 _DAY_NUMBERS = {spelling: number for number, day in enumerate(DAYS) for spelling in (day, day[:3])}
 _PERIOD = re.compile(r"(?P<days>[a-z,-]*) ?(?:(?P<start>\d?\d:[0-5]\d)-(?P<end>\d?\d:[0-5]\d))?", re.ASCII)
@@ -19,7 +23,7 @@ class Schedule(NamedTuple):
     """Weekly hours on the site's wall clock. `text` is their tidy spelling, which is what the store keeps."""
 
     text: str
-    spans: tuple[tuple[int, int], ...]  # minutes from Monday 00:00 to the start, and minutes of length
+    spans: tuple[tuple[int, int], ...]  # minutes from Monday 00:00 to the start, and of length
 
     @classmethod
     def parse(cls, text: str) -> "Schedule":
@@ -28,13 +32,17 @@ class Schedule(NamedTuple):
             raise _unreadable(repr(text))
         if len(text) > MAX_SCHEDULE_LENGTH:
             raise UsageError(f"A schedule has at most {MAX_SCHEDULE_LENGTH} characters. Join days, as in mon-fri.")
-        tidy = re.sub(r" ?([,;-]) ?", r"\1", " ".join(text.lower().replace("\N{EN DASH}", "-").split()))
-        periods = tidy.strip(";").split(";")
-        return cls("; ".join(periods), tuple(span for period in periods for span in _spans(period)))
+        return cls(*_read(text))
 
-    def allows(self, wall_time: datetime) -> bool:
-        minute = wall_time.weekday() * DAY_MINUTES + wall_time.hour * 60 + wall_time.minute
-        return any((minute - start) % WEEK_MINUTES < length for start, length in self.spans)
+    def allows(self, wall_time: datetime, holidays: Holidays = ()) -> bool:
+        """On a holiday, only the hours given for `holiday` count. A night shift belongs to its first day."""
+        for days_ago in (0, 1):
+            day = wall_time.date() - timedelta(days_ago)
+            number = HOLIDAY if any(first <= day <= last for first, last in holidays) else day.weekday()
+            minute = (number + days_ago) * DAY_MINUTES + wall_time.hour * 60 + wall_time.minute
+            if any(start // DAY_MINUTES == number and 0 <= minute - start < length for start, length in self.spans):
+                return True
+        return False
 
 
 def first_moment(when: date | str) -> datetime:
@@ -45,6 +53,14 @@ def first_moment(when: date | str) -> datetime:
 def last_moment(when: date | str) -> datetime:
     """The local time at which it ends: a date without a time includes that whole day."""
     return _wall_time(when, time.max)
+
+
+def next_moment(when: datetime | str, now: datetime) -> datetime:
+    """A local date and time, or for a time alone such as 18:00, the next time that the clock shows it."""
+    if isinstance(when, str) and (found := re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)", when.strip())):
+        moment = datetime.combine(now, time.min) + timedelta(hours=int(found[1]), minutes=int(found[2]))
+        return moment if moment > now else moment + timedelta(days=1)
+    return last_moment(when)
 
 
 def _wall_time(when: date | str, time_if_absent: time) -> datetime:
@@ -59,6 +75,13 @@ def _wall_time(when: date | str, time_if_absent: time) -> datetime:
     except ValueError:
         pass
     raise UsageError(f'Cannot read the date "{when}". Write 2027-03-31 or "2027-03-31 18:00", in local time.')
+
+
+@lru_cache(maxsize=256)
+def _read(text: str) -> tuple[str, tuple[tuple[int, int], ...]]:
+    tidy = re.sub(r" ?([,;-]) ?", r"\1", " ".join(text.lower().replace("\N{EN DASH}", "-").split()))
+    periods = tidy.strip(";").split(";")
+    return "; ".join(periods), tuple(span for period in periods for span in _spans(period))
 
 
 def _spans(period: str) -> list[tuple[int, int]]:
@@ -83,6 +106,9 @@ def _days(text: str) -> list[int]:
         return list(range(7))
     days = []
     for part in text.split(","):
+        if part in ("holiday", "holidays"):
+            days.append(HOLIDAY)
+            continue
         ends = part.split("-", 1)
         if not all(end in _DAY_NUMBERS for end in ends):
             raise _unreadable(part)

@@ -1,7 +1,8 @@
 """Taking an update in: checks of signer, addressee and age, then one transaction.
 
-The owner's later decisions on this device always stand. A member who was copied from another device and not changed
-here *follows* that source: they take its name, enrolment and access. All others only get new keys.
+An update from this device's own export only brings new keys, and all that was changed since stands. One from another
+device's export brings that device's list, which wins (see `members.following`). At a door of a site, the list is the
+office's, and an update only brings templates for it.
 """
 
 from collections.abc import Mapping
@@ -9,13 +10,16 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
+from edge_auth.audit.log import AuditLog
 from edge_auth.errors import RotationError
 from edge_auth.members.changes import reset_recovery_key
+from edge_auth.members.following import follow, make_room
 from edge_auth.members.likeness import note_heights
 from edge_auth.members.member import Member, VisitKind
 from edge_auth.members.member_list import MemberList
+from edge_auth.members.rules import OFFICE, Rules
 from edge_auth.model.bundle import default_bundle
-from edge_auth.rotation import envelope
+from edge_auth.rotation import envelope, estate
 from edge_auth.rotation.payload import Entry, Payload
 
 
@@ -28,10 +32,9 @@ class Notice(StrEnum):
     DAMAGED = "not rotated, as their record here is damaged; enrol them again with --replace"
     DAMAGED_AT_SOURCE = "left out of the export, as their record was damaged; enrol them again"
     LATER_VISITS = "visits that were not in the export keep their keys"
-    OWN_ACCESS = "keeps this device's badge, PIN and rules, which differ from the export's"
-    BADGE_TAKEN = "has no badge here, as theirs belongs to someone else; set one with `edge-auth access`"
-    NAME_TAKEN = "was left out, as someone here has a name that looks the same; give one of them another"
-    GONE_AT_SOURCE = "is still here, but was deleted on the exporting device; run `edge-auth delete` if they have left"
+    STAYS_SUSPENDED = "stays suspended here, though not in the export; `edge-auth access NAME --resume` ends that"
+    GONE_AT_SOURCE = "was deleted, as the exporting device no longer has them"
+    NOT_AT_SOURCE = "is suspended, as the export does not have them; enrol them on the exporting device"
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,11 @@ class Applied:
     default_model: str | None = None
 
 
-def apply(members: MemberList, path: Path) -> Applied:
-    """Raises RotationError, and changes nothing, unless the update is genuine, for this device and new."""
+def apply(members: MemberList, path: Path, log: AuditLog | None = None) -> Applied:
+    """Raises RotationError, and changes nothing, unless the update is genuine, for this device and new.
+
+    `log` gets the entries of a backup that is restored.
+    """
     received = envelope.read(path, envelope.Kind.UPDATE)
     _check_signer(members, received)
     payload = Payload.unseal(received, members.store.device_key)
@@ -60,14 +66,19 @@ def apply(members: MemberList, path: Path) -> Applied:
         # Once more under the lock, as another update may just have replaced the recovery key.
         _check_signer(members, received)
         _count_as_applied(members, payload, path)
+        intake = _Intake(members, payload, path)
         if payload.new_recovery_key:
             _check_everyone_is_resealed(members, payload, path)
             reset_recovery_key(members, payload.new_recovery_key)
+            if (membership := members.membership) and payload.endorsement:
+                members.membership = membership._replace(endorsements=[*membership.endorsements, payload.endorsement])
         for model, bundle in payload.models.items():
             members.put_model(model, bundle)
-        applied = _Merger(members, payload).run()
+        applied = intake.run()
         if payload.everyone and len(payload.models) == len(applied.moved) == 1:
             applied = replace(applied, default_model=_make_default(members, *applied.moved))
+        if payload.estate:
+            estate.inherit(members, payload.estate, payload.source, log)
         note_heights(members)
         members.erase_unused_models()
     return applied
@@ -109,126 +120,123 @@ def _check_everyone_is_resealed(members: MemberList, payload: Payload, path: Pat
             )
 
 
-class _Merger:
-    def __init__(self, members: MemberList, payload: Payload) -> None:
+class _Intake:
+    def __init__(self, members: MemberList, payload: Payload, path: Path) -> None:
         self._members = members
         self._payload = payload
-        self._source = payload.source.fingerprint
-        self._own = payload.source == members.store.device_key.public
+        self._is_own = payload.source == members.store.device_key.public
+        if members.membership and (payload.estate or (members.has_doors and not self._is_own)):
+            raise RotationError(
+                f"{path} would replace the member list of a site that this device is part of. "
+                "Rotate an export of the office for the office, or restore a backup into a new store."
+            )
         everyone, self._damaged = members.everyone()
-        self._by_id = {member.id: member for member in everyone}
-        self._by_name = {member.name: member for member in everyone}
-        self._ids_at_source = {entry.member.id for entry in payload.entries}
-        self._notices = [(name, Notice.DAMAGED_AT_SOURCE) for name in payload.damaged]
+        self._before = {member.id: member for member in everyone}
+        self._listed = {entry.member.id for entry in payload.entries}
+        self._notices = {(name, Notice.DAMAGED_AT_SOURCE) for name in payload.damaged}
 
     def run(self) -> Applied:
-        taken: list[tuple[Member | None, Entry]] = []
-        for entry in self._payload.entries:
-            here = self._counterpart(entry.member)
-            if obstacle := self._obstacle(here, entry):
-                self._notices.append((entry.member.name, obstacle))
-            else:
-                taken.append((here, entry))
-        # Followers give up their badges first, so that two of them can swap.
-        for here, entry in taken:
-            if here and self._follows(here) and here.access.badges != entry.member.access.badges:
-                self._members.put(replace(here, access=replace(here.access, badges=())))
-        written = [(here, member) for here, entry in taken if (member := self._put(here, entry))]
-        self._notice_departures()
-        rekeyed = {here.id for here, _ in written if here}
+        members = self._members
+        take = self._rekey if self._is_own else self._add_templates if members.has_joined else self._follow
+        written = [member for entry in self._payload.entries if (member := take(entry))]
+        if take == self._follow:
+            self._take_rules()
+            if self._payload.everyone:
+                self._shut_out_the_rest()
+        data = {entry.member.id: entry.data for entry in self._payload.entries}
+        rekeyed = [(self._before[each.id], each) for each in written if each.id in self._before and data[each.id]]
         moved: dict[str, tuple[str, ...]] = {}
-        for here, member in written:
-            if here and member.model and any(visit.model != member.model for visit in here.visits):
+        for before, member in rekeyed:
+            if member.model and any(visit.model != member.model for visit in before.visits):
                 moved[member.model] = (*moved.get(member.model, ()), member.name)
+        rotated = {member.id for _, member in rekeyed}
+        unrotated = (members.get(each.id) for each in self._before.values() if each.id not in rotated)
         return Applied(
-            rotated=tuple(sorted(member.name for here, member in written if here and here.visits)),
-            added=tuple(sorted(member.name for here, member in written if here is None)),
-            not_rotated=tuple(sorted(m.name for m in self._by_id.values() if m.visits and m.id not in rekeyed)),
+            rotated=tuple(sorted(member.name for _, member in rekeyed)),
+            added=tuple(sorted(member.name for member in written if member.id not in self._before)),
+            not_rotated=tuple(sorted(member.name for member in unrotated if member and member.visits)),
             notices=tuple(sorted(self._notices)),
             recovery_key_replaced=self._payload.new_recovery_key is not None,
             moved=moved,
         )
 
-    def _counterpart(self, theirs: Member) -> Member | None:
-        """The same member here, or else one of that name whom the source does not know under another."""
-        here = self._by_id.get(theirs.id)
-        if here is None and (namesake := self._by_name.get(theirs.name)) and namesake.id not in self._ids_at_source:
-            here = namesake
-        if here and here.enrolment_id == theirs.enrolment_id and set(theirs.removed_visits) - set(here.removed_visits):
-            # A revocation counts whatever becomes of the rest of the entry.
-            here = here.without_visits(theirs.removed_visits)
-            self._members.put(here)
-        return here
+    def _notice(self, member: Member, notice: Notice) -> None:
+        self._notices.add((member.name, notice))
 
-    def _follows(self, here: Member) -> bool:
-        return here.copied_from == self._source
+    def _is_damaged_here(self, theirs: Member) -> bool:
+        return theirs.name in self._damaged or theirs.id in self._damaged.values()
 
-    def _obstacle(self, here: Member | None, entry: Entry) -> Notice | None:
-        theirs = entry.member
-        if here is None and (theirs.name in self._damaged or theirs.id in self._damaged.values()):
-            # The unreadable record may hold a suspension, which the update must not undo.
-            return Notice.DAMAGED
-        if here is None and (self._own or self._members.was_deleted(theirs)):
-            return Notice.DELETED
-        if here and here.enrolment_id != theirs.enrolment_id and not self._follows(here):
-            return Notice.OTHER_ENROLMENT
-        if not entry.complete or (entry.data and not self._merge(here, entry).enrolled):
-            return Notice.MUST_ENROL
-        return None
-
-    def _merge(self, here: Member | None, entry: Entry) -> Member:
+    def _rekey(self, entry: Entry) -> Member | None:
         """Visits that the export had get their new keys, or go if they could not be re-keyed. Later ones stay."""
         theirs = entry.member
+        if (here := self._before.get(theirs.id)) is None:
+            is_back = self._members.lookalikes(theirs.name)
+            gone = Notice.OTHER_ENROLMENT if is_back else Notice.DELETED
+            self._notice(theirs, Notice.DAMAGED if self._is_damaged_here(theirs) else gone)
+            return None
         exported = {visit.id for visit in theirs.visits}
         rekeyed = {visit.id: visit for visit in theirs.visits if visit.id in entry.data}
-        # What a PIN taught at one door stays at that door.
-        offered = [visit for visit in rekeyed.values() if visit.kind is not VisitKind.TAUGHT]
-        if here is None or here.enrolment_id != theirs.enrolment_id:
-            return replace(theirs, visits=tuple(offered), learned_at=None, taught_at=None, copied_from=self._source)
-        # What made one door distrust these templates holds at every door.
+        kept = tuple(rekeyed.get(v.id, v) for v in here.visits if v.id in rekeyed or v.id not in exported)
+        if here.enrolment_id != theirs.enrolment_id:
+            self._notice(theirs, Notice.OTHER_ENROLMENT)
+            return None
+        if not entry.complete or (entry.data and not any(visit.kind is VisitKind.ENROLLED for visit in kept)):
+            self._notice(theirs, Notice.MUST_ENROL)
+            return None
         moves = any(rekeyed.get(visit.id, visit).model != visit.model for visit in here.enrolled)
-        standing = (theirs if moves else here).standing
-        here = replace(here, standing=standing.tightened(max(here.standing.margin, theirs.standing.margin)))
-        kept = [rekeyed.get(v.id, v) for v in here.visits if v.id in rekeyed or v.id not in exported]
-        if not self._follows(here):
-            return replace(here, visits=tuple(kept))
-        # A visit that was removed here may have let in some that the source has learned since.
-        distrusted = any(visit.id in here.removed_visits for visit in theirs.enrolled)
-        known = {*(visit.id for visit in kept), *here.removed_visits}
-        new = [v for v in offered if v.id not in known and (v.kind is VisitKind.ENROLLED or not distrusted)]
-        return replace(here.with_visits([*kept, *new]).with_access(theirs.access), name=theirs.name)
-
-    def _put(self, here: Member | None, entry: Entry) -> Member | None:
-        member, members = self._merge(here, entry), self._members
-        own_ids = {member.id, here.id if here else None}
-        if (here is None or here.name != member.name) and self._name_is_taken(member.name, own_ids):
-            if here is None:
-                self._notices.append((member.name, Notice.NAME_TAKEN))
-                return None
-            member = replace(member, name=here.name)
-        if any(visit.id not in entry.data for visit in member.visits):
-            self._notices.append((member.name, Notice.LATER_VISITS))
-        if member.access != entry.member.access and not self._own:
-            self._notices.append((member.name, Notice.OWN_ACCESS))
-        free = tuple(badge for badge in member.access.badges if members.badge_holder(badge) in (None, *own_ids))
-        if free != member.access.badges:
-            self._notices.append((member.name, Notice.BADGE_TAKEN))
-            member = replace(member, access=replace(member.access, badges=free))
-        if here and here.id != member.id:  # the source deleted them, and enrolled someone under the same name
-            members.remove(here.id, here.name)
-        members.put(member, entry.data)
+        standing = (theirs if moves else here).standing.tightened(max(here.standing.margin, theirs.standing.margin))
+        member = replace(here, visits=kept, standing=standing)
+        if any(visit.id not in entry.data for visit in kept):
+            self._notice(member, Notice.LATER_VISITS)
+        self._members.put(member, entry.data)
         return member
 
-    def _name_is_taken(self, name: str, own_ids: set[str | None]) -> bool:
-        # Format 1 allowed names that look the same, and a pair of those from the source is taken as it is.
-        return any(
-            member_id not in own_ids and (known == name or member_id not in self._ids_at_source)
-            for known, member_id in self._members.lookalikes(name).items()
-        )
+    def _add_templates(self, entry: Entry) -> Member | None:
+        listed = self._members.shared.get(entry.member.id)
+        if not listed or listed.is_gone:
+            return None
+        theirs, rekeyed = Member.from_bytes(listed.data), {v.id: v for v in entry.member.visits if v.id in entry.data}
+        visits = tuple(rekeyed.get(visit.id, visit) for visit in theirs.visits)
+        return follow(self._members, replace(theirs, visits=visits), entry.data, OFFICE)
 
-    def _notice_departures(self) -> None:
-        if self._payload.everyone:
-            names = {entry.member.name for entry in self._payload.entries} | set(self._payload.damaged)
-            for member in self._by_id.values():
-                if self._follows(member) and member.id not in self._ids_at_source and member.name not in names:
-                    self._notices.append((member.name, Notice.GONE_AT_SOURCE))
+    def _follow(self, entry: Entry) -> Member | None:
+        """Access is taken whatever becomes of the templates."""
+        members, theirs = self._members, entry.member
+        if theirs.id not in self._before and (self._is_damaged_here(theirs) or members.was_deleted(theirs)):
+            # An unreadable record may hold a suspension, which the update must not undo.
+            self._notice(theirs, Notice.DAMAGED if self._is_damaged_here(theirs) else Notice.DELETED)
+            return None
+        self._notices |= {(name, Notice.GONE_AT_SOURCE) for name in make_room(members, theirs, self._listed)}
+        # A device that takes the place of the source owns the list from now on.
+        source = None if self._payload.estate else self._payload.source.fingerprint
+        unsealed = (v if v.id in entry.data else replace(v, sealed=False) for v in theirs.visits)
+        member = follow(members, replace(theirs, visits=tuple(unsealed)), entry.data, source)
+        if not entry.complete:
+            self._notice(member, Notice.MUST_ENROL)
+        if member.access.suspended and not theirs.access.suspended:
+            self._notice(member, Notice.STAYS_SUSPENDED)
+        return member
+
+    def _shut_out_the_rest(self) -> None:
+        """Whoever may have been enrolled on this device alone is not deleted, since no other has their ECG."""
+        for member in map(self._members.get, self._before.keys() - self._listed):
+            if member and member.copied_from and member.name not in self._payload.damaged:
+                self._members.remove(member.id, member.name, by_name_too=False)
+                self._notice(member, Notice.GONE_AT_SOURCE)
+            elif member:
+                by = member.suspended_by if member.access.suspended else self._payload.source.fingerprint
+                self._members.put(replace(member, access=replace(member.access, suspended=True), suspended_by=by))
+                self._notice(member, Notice.NOT_AT_SOURCE)
+
+    def _take_rules(self) -> None:
+        """What opens a door, and rules that were made here, belong to one door and are not copied."""
+        members, text = self._members, self._payload.rules
+        theirs, own = Rules.from_bytes(text.encode()) if text else Rules(), members.rules
+        if self._payload.estate:
+            members.rules = theirs
+            return
+        if list(map(list, own.rules)) == members.store.setting("copied_rules", []):
+            own = replace(own, rules=tuple(theirs.rules_for(OFFICE)))
+            members.store.put_setting("copied_rules", own.rules)
+        holidays = tuple(sorted({*own.holidays, *theirs.holidays}))
+        members.rules = replace(own, holidays=holidays, code_salt=theirs.code_salt or own.code_salt)

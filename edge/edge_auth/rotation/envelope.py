@@ -1,4 +1,7 @@
-"""The signed and sealed file around an export or an update. docs/formats.md has the layout."""
+"""The signed and sealed file around an export, an update or what an office and its doors tell each other.
+
+docs/formats.md has the layout.
+"""
 
 import os
 import struct
@@ -6,8 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature, InvalidTag
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.exceptions import InvalidTag
 
 from edge_auth.errors import RotationError
 from edge_auth.store.keypairs import PrivateKey, PublicKey
@@ -24,11 +26,14 @@ class Kind(Enum):
 
     EXPORT = b"edge-auth export"
     UPDATE = b"edge-auth rotate"
+    SITE = b"edge-auth site 1"
 
     @property
     def described(self) -> str:
         if self is Kind.EXPORT:
             return "an export, from `edge-auth export`"
+        if self is Kind.SITE:
+            return "a site's file, from `edge-auth site`"
         return "an update, from `edge-auth-keys rotate`"
 
 
@@ -48,7 +53,11 @@ class Envelope:
         """The payload. Raises RotationError unless it was sealed to this key."""
         if self.addressee != key.public.fingerprint:
             whom = "recovery key" if self.kind is Kind.EXPORT else "device"
-            step = "Give that key." if self.kind is Kind.EXPORT else "Rotate again, with --for and this device.pub."
+            step = {
+                Kind.EXPORT: "Give that key.",
+                Kind.UPDATE: "Rotate again, with --for and this device.pub.",
+                Kind.SITE: "Take it there, or make one for this device.",
+            }[self.kind]
             raise RotationError(
                 f"{self.path} is meant for {whom} {self.addressee}, and this is {whom} {key.public.fingerprint}. {step}"
             )
@@ -60,10 +69,14 @@ class Envelope:
 
 def write(path: Path, kind: Kind, payload: bytes, signer: PrivateKey, addressee: PublicKey) -> None:
     """Seal, sign and write a payload, in place of nothing but an earlier version of the same file."""
-    header = _header(kind, signer, addressee)
     check_replaceable(path, kind, signer, addressee)
+    write_private(path, wrap(kind, payload, signer, addressee))
+
+
+def wrap(kind: Kind, payload: bytes, signer: PrivateKey, addressee: PublicKey) -> bytes:
+    header = _header(kind, signer, addressee)
     signed = header + addressee.seal(payload, header)
-    write_private(path, signed + signer.sign(signed))
+    return signed + signer.sign(signed)
 
 
 def check_replaceable(path: Path, kind: Kind, signer: PrivateKey, addressee: PublicKey) -> None:
@@ -90,17 +103,24 @@ def read(path: Path, wanted: Kind | None = None) -> Envelope:
             raise RotationError(
                 f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Check that it is the right file."
             )
-        body = file.read()
+        return unwrap(path, kind, header, file.read())
+
+
+def is_of_kind(path: Path, kind: Kind) -> bool:
+    with file_errors("read", path), path.open("rb") as file:
+        return file.read(len(kind.value)) == kind.value
+
+
+def unwrap(path: Path, kind: Kind, header: bytes, body: bytes) -> Envelope:
+    """Check the signature. `path` says in messages where it came from."""
     if len(body) <= SIGNATURE_BYTES:
         raise _altered(path)
     _, version, signer, addressee = HEADER.unpack(header)
     if not 1 <= version <= FORMAT_VERSION:
         raise RotationError(f"{path} is from a later release (format {version}), or damaged. Upgrade edge-auth.")
     sealed, signature = body[:-SIGNATURE_BYTES], body[-SIGNATURE_BYTES:]
-    try:
-        Ed25519PublicKey.from_public_bytes(signer).verify(signature, header + sealed)
-    except InvalidSignature as error:
-        raise _altered(path) from error
+    if not (header.startswith(kind.value) and PublicKey(signer).has_signed(header + sealed, signature)):
+        raise _altered(path)
     return Envelope(path, kind, version, signer, addressee.decode(errors="replace"), header, sealed)
 
 

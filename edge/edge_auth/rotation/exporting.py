@@ -1,13 +1,16 @@
 """Writing out all that the key tool needs, for the recovery key's eyes only."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_auth.audit.entry import Entry as LogEntry
 from edge_auth.errors import DamagedMemberError, UsageError
 from edge_auth.members.member import Member, VisitData
 from edge_auth.members.member_list import MemberList
 from edge_auth.rotation import envelope
+from edge_auth.rotation.estate import estate_of
 from edge_auth.rotation.payload import Entry, Payload
 
 
@@ -21,9 +24,12 @@ class Exported:
     damaged: tuple[str, ...]
 
 
-def export(members: MemberList, path: Path) -> Exported:
-    """Only reads the store, so it still works on an SD card that has turned read-only."""
+def export(members: MemberList, path: Path, log: Iterable[LogEntry] = ()) -> Exported:
+    """Only reads the store, so it still works on an SD card that has turned read-only. With `log`, it is a backup."""
+    entries_of_log = [vars(entry) for entry in log]
     with members.transaction(write=False):
+        members.require_office("Its export or backup covers this door too.")
+        rules, estate = members.rules.to_bytes().decode(), estate_of(members) | {"log": entries_of_log}
         recovery_key, revision = members.recovery_key, members.store.generation
         if recovery_key is None:
             raise UsageError(
@@ -35,7 +41,8 @@ def export(members: MemberList, path: Path) -> Exported:
         in_use = sorted({model for member in intact for model in member.models})
         models = {model: bundle for model in in_use if (bundle := members.model_bytes(model))}
     device = members.store.device_key
-    payload = Payload(device.public, revision, members.clock.now().unix_s, entries, models, list(damaged))
+    now_s = members.clock.now().unix_s
+    payload = Payload(device.public, revision, now_s, entries, models, list(damaged), rules=rules, estate=estate)
     envelope.write(path, envelope.Kind.EXPORT, payload.to_bytes(), device, recovery_key)
     must_enrol = tuple(entry.member.name for entry in entries if not entry.complete)
     return Exported(device.public.fingerprint, len(entries), must_enrol, tuple(damaged))

@@ -1,17 +1,16 @@
 """What is inside an export or an update."""
 
 import json
-import struct
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 from edge_auth.members.format_1 import read_person
 from edge_auth.members.member import Member, VisitData
 from edge_auth.rotation.envelope import Envelope
 from edge_auth.store.keypairs import PrivateKey, PublicKey
-
-_LENGTH = struct.Struct(">I")
+from edge_auth.store.packing import pack, unpack
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,16 @@ class Entry:
         return not self.member.visits or any(visit.id in self.data for visit in self.member.enrolled)
 
     def to_bytes(self) -> bytes:
-        visits = (self.data.get(visit.id, VisitData()) for visit in self.member.visits)
-        return _pack([self.member.to_bytes(), *chain(*visits)])
+        visits = [self.data.get(visit.id, VisitData()) for visit in self.member.visits]
+        pairs = (part for visit in visits for part in (visit.template, visit.sealed_beats))
+        return pack([self.member.to_bytes(), *pairs, *(visit.handouts for visit in visits)])
 
     @classmethod
     def from_bytes(cls, packed: bytes, read_member: Callable[[bytes], Member]) -> "Entry":
-        parts = _unpack(packed)
+        parts = unpack(packed)
         member = read_member(next(parts))
-        data = {visit.id: VisitData(next(parts), next(parts)) for visit in member.visits}
+        pairs = {visit.id: (next(parts), next(parts)) for visit in member.visits}
+        data = {visit_id: VisitData(*pair, next(parts, b"")) for visit_id, pair in pairs.items()}
         return cls(member, {visit_id: visit for visit_id, visit in data.items() if any(visit)})
 
 
@@ -51,6 +52,11 @@ class Payload:
     # False if only some members were chosen, so that absence says nothing.
     everyone: bool = True
     new_recovery_key: PublicKey | None = None
+    # The old recovery key's word for the new one, for the other doors of a site.
+    endorsement: dict[str, str] | None = None
+    rules: str | None = None
+    # In an export, and in an update that restores it: what else a device needs to take the place of the source.
+    estate: dict[str, Any] | None = None
 
     def to_bytes(self) -> bytes:
         manifest = {
@@ -61,28 +67,19 @@ class Payload:
             "damaged": list(self.damaged),
             "everyone": self.everyone,
             "new_recovery_key": self.new_recovery_key and self.new_recovery_key.raw.hex(),
+            "endorsement": self.endorsement,
+            "rules": self.rules,
+            "estate": self.estate,
         }
-        return _pack(chain([json.dumps(manifest).encode()], self.models.values(), map(Entry.to_bytes, self.entries)))
+        return pack(chain([json.dumps(manifest).encode()], self.models.values(), map(Entry.to_bytes, self.entries)))
 
     @classmethod
     def unseal(cls, received: Envelope, key: PrivateKey) -> "Payload":
         """Open a file of any released version. They differ only in a member's record."""
-        parts = _unpack(received.open(key))
+        parts = unpack(received.open(key))
         fields = json.loads(next(parts))
         fields["models"] = {model: next(parts) for model in fields["models"]}
         for name in ("source", "new_recovery_key"):
             fields[name] = fields[name] and PublicKey(bytes.fromhex(fields[name]))
         read_member = read_person if received.version == 1 else Member.from_bytes
         return cls(entries=[Entry.from_bytes(part, read_member) for part in parts], **fields)
-
-
-def _pack(parts: Iterable[bytes]) -> bytes:
-    return b"".join(piece for part in parts for piece in (_LENGTH.pack(len(part)), part))
-
-
-def _unpack(packed: bytes) -> Iterator[bytes]:
-    end = 0
-    while end < len(packed):
-        start = end + _LENGTH.size
-        end = start + _LENGTH.unpack_from(packed, end)[0]
-        yield packed[start:end]

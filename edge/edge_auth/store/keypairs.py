@@ -10,8 +10,9 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hpke
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
 from edge_auth.errors import KeyFileError
@@ -84,6 +85,13 @@ class PublicKey:
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.raw).hexdigest()[:16]
+
+    def has_signed(self, data: bytes, signature: bytes) -> bool:
+        try:
+            Ed25519PublicKey.from_public_bytes(self.signing).verify(signature, data)
+        except InvalidSignature:
+            return False
+        return True
 
     def seal(self, data: bytes, context: bytes) -> bytes:
         """Encrypt so that only the private key opens it, and only with the same `context`."""

@@ -41,6 +41,24 @@ def store_exists(folder: Path) -> bool:
     return True
 
 
+class Watch:
+    """Tells cheaply whether a file may have changed, for a service that looks several times a second."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._seen: list[object] = [None, None]
+
+    def has_changed(self) -> bool:
+        """True twice for each change, since a second one within the file system's tick leaves the same time."""
+        try:
+            status = self._path.stat()
+            mark: object = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        except OSError as error:
+            mark = error.errno
+        earlier, self._seen = self._seen, [self._seen[1], mark]
+        return earlier != [mark, mark]
+
+
 def secret_file(folder: Path) -> Path:
     """By default beside the store and not in it, so that a copy of the store reveals nothing."""
     if named := os.environ.get(SECRET_VARIABLE):

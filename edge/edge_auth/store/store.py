@@ -11,7 +11,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -94,7 +94,7 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    @property
+    @cached_property
     def device_key(self) -> "PrivateKey":
         """The key pair that signs this device's exports, and to which its updates are sealed."""
         from edge_auth.store.keypairs import PrivateKey
@@ -149,6 +149,12 @@ class Store:
             if record := self._open(kind, tag, stored):
                 return record[1]
         raise DamagedRecordError(f"A record ({kind}) in the store {self.folder} {_DAMAGED}")
+
+    def intact(self, kind: str, key: str) -> bytes | None:
+        """As `get`, but a damaged record counts as absent."""
+        with suppress(DamagedRecordError):
+            return self.get(kind, key)
+        return None
 
     def scan(self, kind: str) -> dict[str, bytes]:
         """Every intact record of a kind, by key."""
@@ -321,7 +327,8 @@ def new_store(folder: Path) -> Iterator[Store]:
     try:
         make_folder(folder)
         with opened_folder(folder) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not store_exists(folder):  # or the lock may be a service's, for as long as that runs
+                fcntl.flock(lock, fcntl.LOCK_EX)
             if store_exists(folder):
                 raise StoreExistsError(f"There is already a store in {folder}. Use it, or name another with --store.")
             _remove_leftovers(folder)

@@ -19,7 +19,7 @@ class Gallery(NamedTuple):
 class StandInAttempt:
     """The chunk says what happens. A near miss is Bob's ECG, whoever is claimed."""
 
-    hint = None
+    hint = quality = None
 
     def __init__(self, gallery, earlier=None):
         self._member_id = next(iter(gallery.people))

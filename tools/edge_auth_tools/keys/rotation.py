@@ -1,7 +1,7 @@
 """Re-binding people under new keys. Beat sets are in the clear only in memory, one at a time."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from edge_auth.matching.beat_set import BeatSet
 from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template, make_template
 from edge_auth.members.credentials import clean_name
+from edge_auth.members.handouts import make_handouts
 from edge_auth.members.member import EARLIER_SHIPPED_MODELS, Standing, Visit, VisitData, VisitKind
+from edge_auth.members.rules import Door, Rules
 from edge_auth.model.bundle import Bundle, default_bundle
-from edge_auth.rotation import envelope
+from edge_auth.rotation import envelope, estate
 from edge_auth.rotation.payload import Entry, Payload
 from edge_auth.store.keypairs import PrivateKey, PublicKey
 
@@ -27,7 +29,8 @@ _MOST_COMPARED = 60  # enough to know a sensor by, and it keeps a large site's r
 class Rotated:
     """`must_enrol` keep their old keys until they enrol again; `lost_visits` lose some visits but not all.
 
-    `moved` get the model `model`, in place of another. `outdated` keep one that an earlier release shipped.
+    `moved` get the model `model`, in place of another. `outdated` keep one that an earlier release shipped. `doors`
+    are the other doors of the site, whose templates the update takes to the office.
     """
 
     source: str
@@ -38,6 +41,7 @@ class Rotated:
     model: str | None
     moved: tuple[str, ...]
     outdated: tuple[str, ...]
+    doors: tuple[str, ...]
 
 
 def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Payload:
@@ -57,14 +61,17 @@ def rotate(
     model: Bundle | None = None,
     device: PublicKey | None = None,
     new_recovery_key: PublicKey | None = None,
+    restore: bool = False,
 ) -> Rotated:
     """Turn an export into an update for `device`, by default the exporting one. Without `out` this is a dry run.
 
     `only` names the members to rotate, `model` moves them to another bundle, and `new_recovery_key` is for the device
-    to trust from then on.
+    to trust from then on. With `restore`, the device takes the place of the exporting one, as the office of its doors.
     """
     if only is not None and new_recovery_key:
         raise UsageError("A new recovery key must cover everyone. Leave out --only.")
+    if restore and (only is not None or new_recovery_key or not device):
+        raise UsageError("--restore needs --for and the new device.pub, and no --only or new recovery key.")
     exported = open_export(envelope.read(export, envelope.Kind.EXPORT), recovery_key)
     payload = exported if only is None else _choose(exported, {clean_name(name) for name in only})
     device = device or payload.source
@@ -73,12 +80,21 @@ def rotate(
     # The shipped model stands in for a copy of it that was damaged on the device.
     known = [model] if model else [default_bundle(), *map(Bundle.from_bytes, payload.models.values())]
     models = {bundle.id: bundle for bundle in known}
-    binder = _Binder(recovery_key, models, model, new_recovery_key)
+    is_for_office = restore or device == payload.source
+    doors = Rules.from_bytes(payload.rules.encode()).remote_doors if payload.rules and is_for_office else ()
+    binder = _Binder(recovery_key, models, model, new_recovery_key, doors)
     entries = [binder.rebind(entry) for entry in payload.entries]
     if out:
         used = {visit.model for entry in entries for visit in entry.member.visits if visit.id in entry.data}
         bundles = {model_id: models[model_id].to_bytes() for model_id in used}
-        update = replace(payload, entries=entries, models=bundles, new_recovery_key=new_recovery_key)
+        update = replace(
+            payload,
+            entries=entries,
+            models=bundles,
+            new_recovery_key=new_recovery_key,
+            endorsement=estate.endorse(recovery_key, new_recovery_key) if new_recovery_key else None,
+            estate=estate.bequeath(payload.estate or {}, recovery_key, device) if restore else None,
+        )
         envelope.write(out, envelope.Kind.UPDATE, update.to_bytes(), recovery_key, device)
     done = [entry for entry in entries if entry.complete]
     return Rotated(
@@ -94,6 +110,7 @@ def rotate(
             if model and after.complete and any(visit.model != model.id for visit in before.member.visits)
         ),
         outdated=tuple(entry.member.name for entry in done if entry.member.model in EARLIER_SHIPPED_MODELS),
+        doors=tuple(door.name for door in doors),
     )
 
 
@@ -111,6 +128,7 @@ class _Binder:
     models: Mapping[str, Bundle]
     new_model: Bundle | None
     new_recovery_key: PublicKey | None
+    doors: Sequence[Door]
     _moved: dict[str, list[Template]] = field(default_factory=dict)
 
     def rebind(self, entry: Entry) -> Entry:
@@ -156,4 +174,6 @@ class _Binder:
         beat_set = replace(beat_set, learned=rekeyed.kind is not VisitKind.ENROLLED)
         # Sealed afresh, so that two doors hold no bytes in common and a device holds none from before.
         sealed = (self.new_recovery_key or self.recovery_key.public).seal(clear, rekeyed.seal_context(entry.member.id))
-        return rekeyed, VisitData(make_template(bundle, beat_set).to_bytes(), sealed), beat_set
+        doors = self.doors if rekeyed.kind is VisitKind.ENROLLED else ()
+        handouts = make_handouts(bundle, beat_set, member.id, visit.id, doors)
+        return rekeyed, VisitData(make_template(bundle, beat_set).to_bytes(), sealed, handouts), beat_set

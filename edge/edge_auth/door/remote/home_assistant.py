@@ -5,26 +5,39 @@ import json
 from edge_auth.audit.entry import Event
 from edge_auth.door.config.tables import DoorConfig, MqttTable
 from edge_auth.door.messages import Note, Status
+from edge_auth.members.rules import Mode
+from edge_auth.status import Status as SiteStatus
 
 UNKNOWN = "None"  # Home Assistant's word for a state that is not known
 UNLOCK, LOCK = b"UNLOCK", b"LOCK"
+MAX_FINDINGS = 30  # Home Assistant records at most 16 kB of attributes
 
 
 def topic(mqtt: MqttTable, leaf: str) -> str:
     return f"edge-auth/{mqtt.id}/{leaf}"
 
 
-def states(status: Status) -> dict[str, str]:
-    """The payload of each state topic, by its last part."""
+def states(status: Status, site: SiteStatus | None = None) -> dict[str, str]:
+    """The payload of each state topic, by its last part. `site` is what `edge-auth status` says, once that is known."""
 
     def word(state: bool | None, if_true: str, if_false: str) -> str:
         return UNKNOWN if state is None else if_true if state else if_false
 
+    findings, here = (site.findings, site.doors[0]) if site else ((), None)
+    is_noisy = any(each.code == "signal_poor" and here and each.door == here.name for each in findings)
+    facts = site and {
+        "findings": [vars(finding) for finding in findings[:MAX_FINDINGS]],
+        "doors_lagging": [door.name for door in site.doors if not door.up_to_date],
+        **{key: getattr(site, key) for key in ("exit_code", "clock_trusted", "key_age_days", "last_backup_unix_s")},
+    }
     return {
+        "attention": word(bool(findings) if site else None, "ON", "OFF"),
+        "status": json.dumps(facts or {}),
+        "mode": here.mode if here else UNKNOWN,
         "lock": word(status.released, "UNLOCKED", "LOCKED"),
         "door": word(status.is_open, "OPEN", "CLOSED"),
         "alarm": word(status.alarm, "ON", "OFF"),
-        "sensor": word(status.sensor_ok, "OK", "FAULT"),
+        "sensor": word(status.sensor_ok and not is_noisy, "OK", "FAULT"),
     }
 
 
@@ -40,6 +53,7 @@ def discovery(config: DoorConfig, mqtt: MqttTable) -> dict[str, str]:
     def binary(name: str, device_class: str, on: str, off: str) -> dict[str, object]:
         return {"name": name, "device_class": device_class, "payload_on": on, "payload_off": off}
 
+    details = {"json_attributes_topic": topic(mqtt, "status")}
     # Home Assistant's lock always has buttons, so without remote unlock the state is a plain sensor.
     entities: list[tuple[str, str, object, dict[str, object]]] = [
         ("lock", "lock", mqtt.remote_unlock, {"name": "Lock", "command_topic": topic(mqtt, "command")}),
@@ -47,6 +61,8 @@ def discovery(config: DoorConfig, mqtt: MqttTable) -> dict[str, str]:
         ("binary_sensor", "door", config.contact, binary("Door", "door", "OPEN", "CLOSED")),
         ("binary_sensor", "alarm", config.contact, binary("Alarm", "problem", "ON", "OFF")),
         ("binary_sensor", "sensor", True, binary("ECG sensor", "problem", "FAULT", "OK")),
+        ("binary_sensor", "attention", True, binary("Needs attention", "problem", "ON", "OFF") | details),
+        ("sensor", "mode", True, {"name": "Mode", "device_class": "enum", "options": list(Mode)}),
         ("event", "event", True, {"name": "Event", "event_types": list(Event)}),
     ]
     device_id = f"edge-auth-{mqtt.id}"

@@ -16,6 +16,7 @@ from edge_auth.door.remote import home_assistant
 from edge_auth.door.remote.home_assistant import topic
 from edge_auth.door.threads import STALL_S, Adapter, Post
 from edge_auth.errors import DeviceError
+from edge_auth.status import Status as SiteStatus
 from edge_auth_bridge.errors import needs_extra
 
 with needs_extra("door"):
@@ -42,14 +43,18 @@ class MqttLink(Adapter):
         self._discovery = home_assistant.discovery(config, table)
         self._news: deque[Status | Note] = deque(maxlen=MAX_WAITING_EVENTS)
         self._status = Status(released=None, is_open=None, alarm=False, sensor_ok=None)
+        self._site: SiteStatus | None = None
         self._published: dict[str, str] = {}
         self._connections = 0
         self._asked_s: float | None = None  # of the question that is not answered yet
         self._answered_s = -math.inf  # when the last answered one was asked
         self._void_until_s = -math.inf
 
-    def tell(self, news: Status | Note) -> None:
+    def tell(self, news: Status | SiteStatus | Note) -> None:
         """From any thread; it never waits."""
+        if isinstance(news, SiteStatus):
+            self._site = news
+            return
         if isinstance(news, Status):
             self._status = news
         self._news.append(news)
@@ -143,7 +148,7 @@ class MqttLink(Adapter):
             self._publish_status(client, self._status)
 
     def _publish_status(self, client: Client, status: Status) -> None:
-        for leaf, payload in home_assistant.states(status).items():
+        for leaf, payload in home_assistant.states(status, self._site).items():
             self._retain(client, leaf, payload)
 
     def _retain(self, client: Client, leaf: str, payload: str) -> None:

@@ -17,13 +17,14 @@ EXAMPLE = "edge-auth-keys rotate door.export --recovery-key recovery.key --out d
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_recovery_key(parser)
     add, add_model = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("file", type=Path, metavar="FILE", help="from `edge-auth export`")
+    add("file", type=Path, metavar="FILE", help="from `edge-auth export` or `edge-auth backup`")
     add("--out", type=Path, metavar="FILE", help="the update, for `edge-auth apply`")
     add("--dry-run", action="store_true", help="say what would happen, and write nothing")
     add("--only", action="append", metavar="NAME", help="rotate this person and not everyone; may be repeated")
     add_model("--model", type=Path, metavar="BUNDLE", help="move people to this model")
     add_model("--latest-model", action="store_true", help="move people to the model that this release ships")
     add("--for", type=Path, dest="device", metavar="DEVICE.pub", help="for another device than the exporting one")
+    add("--restore", action="store_true", help="with --for: that device takes this one's place, log and doors")
     add("--new-recovery-public-key", type=Path, metavar="FILE", help="make the device trust this key from now on")
 
 
@@ -39,8 +40,11 @@ def run(args: argparse.Namespace) -> int:
         model=Bundle.load(args.model) if args.model else default_bundle() if args.latest_model else None,
         device=args.device and PublicKey(KeyKind.DEVICE.read(args.device)),
         new_recovery_key=new_key and PublicKey(KeyKind.RECOVERY_PUBLIC.read(new_key)),
+        restore=args.restore,
     )
     lines = [f"New keys for {count(len(result.rotated))} of device {result.source}, for device {result.device}."]
+    if result.doors:
+        lines.append(f"The office passes new keys on to: {', '.join(result.doors)}. Check that you know each of them.")
     if result.moved:
         lines.append(f"The model changes to {result.model} for {count(len(result.moved))}.")
     if result.outdated:
