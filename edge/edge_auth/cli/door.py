@@ -2,13 +2,11 @@
 
 import argparse
 import logging
-import os
 import re
 import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from edge_auth.cli import output
 from edge_auth.door.config.document import Document
@@ -18,12 +16,10 @@ from edge_auth.door.hardware.port_names import is_stable, sharing, stable_name
 from edge_auth.door.install import setup
 from edge_auth.door.install.check import check
 from edge_auth.door.install.system_files import CONFIG_FILE, UNIT_NAME, WEB_UNIT_NAME
+from edge_auth.door.loop import DoorLoop, is_under_systemd
 from edge_auth.errors import ServiceError, UsageError, describe
 from edge_auth.store.location import store_folder
 from edge_auth_bridge.errors import needs_extra
-
-if TYPE_CHECKING:
-    from edge_auth.door.loop import DoorLoop
 
 EXAMPLE = """edge-auth door --config door.toml --check
 sudo edge-auth door --config door.toml --self-test
@@ -107,7 +103,7 @@ def _serve(args: argparse.Namespace) -> None:
     output.report(args, {"stopped": True}, "The door service has stopped.")
 
 
-def _service(config_file: Path, store: Path) -> "DoorLoop":
+def _service(config_file: Path, store: Path) -> DoorLoop:
     try:
         config = read_config(Document.read(config_file))
         # Imported late, so that --relock and the way out work without NumPy and the model.
@@ -116,7 +112,7 @@ def _service(config_file: Path, store: Path) -> "DoorLoop":
         return DoorService(config, store)
     except Exception as error:
         # At a terminal somebody reads the error. systemd would start us again and again, with the exit button dead.
-        if "NOTIFY_SOCKET" not in os.environ or isinstance(error, ServiceError):
+        if not is_under_systemd() or isinstance(error, ServiceError):
             raise
         from edge_auth.door.way_out import WayOut
 

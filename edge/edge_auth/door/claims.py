@@ -86,8 +86,10 @@ class Claims:
                 return
             case m.DigitsTyped(digits):
                 claim = Claim(number=digits, typed=True)
-            case m.BadgeShown(text):
-                claim = Claim(number=text, may_be_pin=bool(self._open and self._open.may_be_pin(text)))
+            case m.BadgeShown(text, other_spellings):
+                # A frame with a checksum comes from a card, so its number is no PIN.
+                may_be_pin = bool(self._open and not other_spellings and self._open.may_be_pin(text))
+                claim = Claim(number=text, may_be_pin=may_be_pin, other_spellings=other_spellings)
             case _:
                 claim = Claim()
         self._cancel("another claim followed")

@@ -8,15 +8,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edge_auth import lease
 from edge_auth.door.messages import UnlockOrdered
-from edge_auth.door.sensor import BAD_PEER, SensorFeed
 from edge_auth.door.threads import POLL_S
 from edge_auth.errors import ServiceError
 
+if TYPE_CHECKING:
+    from edge_auth.door.sensor import SensorFeed
+
 REQUEST_TIMEOUT_S = 2.0
+# What a command that hangs up, falls silent or talks nonsense causes.
+BAD_PEER = (OSError, ValueError, LookupError, TypeError, RecursionError)
 
 
 class Listener(threading.Thread):
@@ -25,14 +29,14 @@ class Listener(threading.Thread):
     def __init__(
         self,
         store_folder: Path,
-        feed: SensorFeed,
+        feed: "SensorFeed | None",
         state: Callable[[], dict[str, Any]],
         unlock: Callable[[UnlockOrdered], str | None],
     ) -> None:
         super().__init__(name="listener", daemon=True)
         self._feed, self._state, self._unlock = feed, state, unlock
         self._stopping = threading.Event()
-        addresses = (lease.store_address(store_folder), lease.port_address(feed.table.port))
+        addresses = [lease.store_address(store_folder), *([lease.port_address(feed.table.port)] if feed else [])]
         self._listeners = [listener for address in addresses if (listener := _listen(address))]
 
     @property
@@ -56,11 +60,11 @@ class Listener(threading.Thread):
             request = command.receive()
             if "do" in request:
                 self._obey(command, request)
-            elif request["port"] not in (None, os.path.realpath(self._feed.table.port)):
+            elif not self._feed or request["port"] not in (None, os.path.realpath(self._feed.table.port)):
                 command.send(description=None)
             elif not _is_trusted(command.socket):
                 command.send(error="The door service has this sensor. Run the command with sudo to use it.")
-            elif not (granted := self._grant(command, dict(request["settings"]))):
+            elif not (granted := _grant(self._feed, command, dict(request["settings"]))):
                 command.send(
                     error="Another edge-auth command is using the door's sensor. Let it finish, then try again."
                 )
@@ -78,12 +82,13 @@ class Listener(threading.Thread):
             refusal = self._unlock(UnlockOrdered(str(request["by"]), at_s=float(request["at_s"])))
             command.send(error=f"The door stayed locked: {refusal}.") if refusal else command.send()
 
-    def _grant(self, command: lease.Connection, settings: dict[str, Any]) -> bool:
-        # The feed may not yet have seen that the last command has gone.
-        deadline_s = time.monotonic() + REQUEST_TIMEOUT_S
-        while not (granted := self._feed.grant_lease(command, settings)) and time.monotonic() < deadline_s:
-            time.sleep(0.05)
-        return granted
+
+def _grant(feed: "SensorFeed", command: lease.Connection, settings: dict[str, Any]) -> bool:
+    # The feed may not yet have seen that the last command has gone.
+    deadline_s = time.monotonic() + REQUEST_TIMEOUT_S
+    while not (granted := feed.grant_lease(command, settings)) and time.monotonic() < deadline_s:
+        time.sleep(0.05)
+    return granted
 
 
 def _is_trusted(connection: socket.socket) -> bool:

@@ -16,7 +16,7 @@ from typing import Generic, TypeVar
 
 from edge_auth.audit.entry import Event
 from edge_auth.door import messages as m
-from edge_auth.door.config.tables import DoorConfig
+from edge_auth.door.config.tables import Wiring
 from edge_auth.door.messages import Cue, Part
 from edge_auth.members.rules import Mode
 from edge_auth.results import Reason
@@ -28,6 +28,7 @@ REST_S = 2.0
 REPEAT_S = 0.5  # some readers send a badge again and again while it is near
 LATCH_S = 2.0
 HOLD_S = 4.0
+UNREADABLE_S = 30.0  # a card that rests on a reader would otherwise use up the log's share for faults in a moment
 
 _TRY_AGAIN = (Reason.FAILURE_TO_ACQUIRE, Reason.CANCELLED)
 
@@ -77,7 +78,7 @@ class _Timed(Generic[_State]):
 class DoorMachine:
     """One door. Call `handle` for each input, and with TimePassed at `next_deadline_s`."""
 
-    def __init__(self, config: DoorConfig) -> None:
+    def __init__(self, config: Wiring) -> None:
         self._config = config
         self._entry, self._lock, self._leaf = _Timed(Entry.IDLE), _Timed(Lock.LOCKED), _Timed(Leaf.UNKNOWN)
         self._now_s = 0.0
@@ -87,6 +88,7 @@ class DoorMachine:
         self._requests = range(1, 1)
         self._entry_badge: str | None = None
         self._last_badge = ("", -math.inf)
+        self._last_unreadable = ("", -math.inf)
         self._result_cue = Cue.IDLE
         self._shown: Cue | None = None
         self._reported: m.Status | None = None
@@ -156,6 +158,8 @@ class DoorMachine:
                 self._on_mode(message)
             case m.DoorMoved(is_open) if is_open != self._is_open:
                 self._on_door_opened() if is_open else self._on_door_closed()
+            case m.Unreadable(part, why):
+                self._on_unreadable(f"{part}: it sent {why}")
             case m.Health(part, problem) if self._healthy.get(part) != (problem is None):
                 self._on_health_changed(part, problem)
 
@@ -181,6 +185,12 @@ class DoorMachine:
         is_repeat = badge.text == last_text and self._now_s < last_s + REPEAT_S
         if not is_repeat and not (self._entry.state is Entry.DECIDING and self._entry_badge == badge.text):
             self._request(badge)
+
+    def _on_unreadable(self, detail: str) -> None:
+        last_detail, last_s = self._last_unreadable
+        if detail != last_detail or self._now_s >= last_s + UNREADABLE_S:
+            self._last_unreadable = (detail, self._now_s)
+            self._note(Event.FAULT, detail)
 
     def _request(self, entry: m.BadgeShown | m.DigitsTyped | m.Touched) -> None:
         # A PIN that is typed just as the ECG is accepted must not cost that grant.

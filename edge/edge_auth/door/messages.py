@@ -9,6 +9,8 @@ from edge_auth.results import Reason
 
 # Whoever caused an input that is older than this may have left, and somebody else may stand at the door.
 MAX_INPUT_AGE_S = 5.0
+# The one problem of a part that is no fault.
+LEASED = "leased to another edge-auth command"
 
 
 class Part(StrEnum):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from edge_auth.door.config.tables import InputTable, KeyboardInput, SerialInput, Wiring
+from edge_auth.door.config.tables import DoorConfig, InputTable, KeyboardInput, SerialInput, Wiring
 from edge_auth.door.hardware.keyboard_reader import KeyboardReader
 from edge_auth.door.hardware.lock import Lock
 from edge_auth.door.hardware.port_names import require_own
@@ -52,7 +52,7 @@ def build_parts(config: Wiring, post: Post) -> Parts:
         from edge_auth.door.hardware.indicator import Indicator
 
         parts.indicator = Indicator(config.indicator, post)
-    if config.mqtt:
+    if config.mqtt and isinstance(config, DoorConfig):
         from edge_auth.door.remote.mqtt import MqttLink
 
         parts.mqtt = MqttLink(config, config.mqtt, post)

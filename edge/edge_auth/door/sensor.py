@@ -10,19 +10,16 @@ import numpy as np
 from edge_auth import lease
 from edge_auth.door.claims import Heard
 from edge_auth.door.config.tables import SensorTable
-from edge_auth.door.messages import Health, Part
+from edge_auth.door.listener import BAD_PEER
+from edge_auth.door.messages import LEASED, Health, Part
 from edge_auth.door.threads import POLL_S, Adapter, Post
 from edge_auth_bridge.errors import EdgeAuthError
-from edge_auth_bridge.port import open_sensor
+from edge_auth_bridge.port import Sensor, open_sensor
 from edge_auth_bridge.recording import Recording
 
 READ_S = 0.2
 GAP_MARK_S = 0.5
-LEASED = "leased to another edge-auth command"
 LEASE_S = 10.0  # from one request to the next
-
-# What a command that hangs up, falls silent or talks nonsense causes.
-BAD_PEER = (OSError, ValueError, LookupError, TypeError, RecursionError)
 
 
 class _Lease(NamedTuple):
@@ -31,14 +28,17 @@ class _Lease(NamedTuple):
 
 
 class SensorFeed(Adapter):
-    """Offers each chunk to `offer`, which returns whether it had room."""
+    """Offers each chunk to `offer`, which returns whether it had room. `require_sensor` may forbid the port."""
 
     retry_s = 0.2  # some sensors need most of five seconds to start
 
-    def __init__(self, table: SensorTable, post: Post, offer: Callable[[Heard], bool]) -> None:
+    def __init__(
+        self, table: SensorTable, post: Post, offer: Callable[[Heard], bool], require_sensor: Callable[[], None]
+    ) -> None:
         super().__init__(Part.SENSOR, post)
         self.table = table
         self._offer = offer
+        self._require_sensor = require_sensor
         self._lease: _Lease | None = None
 
     def grant_lease(self, command: lease.Connection, settings: dict[str, Any]) -> bool:
@@ -59,8 +59,13 @@ class SensorFeed(Adapter):
         finally:
             self._lease = None
 
+    def _open(self, settings: dict[str, Any]) -> Sensor:
+        # Here and not in `guard`, so that a command with the lease is told why.
+        self._require_sensor()
+        return open_sensor(**settings)
+
     def _read_for_the_door(self) -> None:
-        with open_sensor(**vars(self.table)) as sensor:
+        with self._open(vars(self.table)) as sensor:
             self.connected()
             after_gap = True
             while self._lease is None and not self.stopping.is_set():
@@ -71,7 +76,7 @@ class SensorFeed(Adapter):
     def _read_for(self, command: lease.Connection, settings: dict[str, Any]) -> None:
         command.socket.settimeout(LEASE_S)
         try:
-            with open_sensor(**settings) as sensor:
+            with self._open(settings) as sensor:
                 command.send(description=vars(sensor.description))
                 while not self.stopping.is_set():
                     chunk = sensor.read(min(float(command.receive()["read_s"]), POLL_S))

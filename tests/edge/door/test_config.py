@@ -103,7 +103,8 @@ def test_the_lock_can_be_read_from_a_file_with_other_mistakes(document):
 
 
 GPIO_DOOR = EXAMPLE.split("[lock]")[0] + (
-    '[lock]\nkind = "gpio"\nline = 17\nactive_low = true\nunlock_s = 3\n[exit_button]\nline = 27\n[contact]\nline = 22\n'
+    '[lock]\nkind = "gpio"\nline = 17\nactive_low = true\nunlock_s = 3\n'
+    "[exit_button]\nline = 27\n[contact]\nline = 22\n"
 )
 
 

@@ -16,7 +16,7 @@ import pytest
 
 from edge_auth import EdgeAuth, Source, lease
 from edge_auth.audit.log import AuditLog
-from edge_auth.door import sensor, service
+from edge_auth.door import listener, loop, sensor, service
 from edge_auth.door.config.document import Document
 from edge_auth.door.config.reading import read_config
 from edge_auth.door.hardware.lock import Lock, UsbRelay
@@ -121,7 +121,7 @@ def test_verify_reads_a_schedule_as_the_door_does(rig, monkeypatch):
 
 def test_another_user_cannot_lease_the_sensor(rig, monkeypatch):
     rig.run("lock")
-    monkeypatch.setattr(sensor, "_is_trusted", lambda _: False)
+    monkeypatch.setattr(listener, "_is_trusted", lambda _: False)
     with pytest.raises(SensorError, match="sudo"), Source().open(rig.store):
         pass
     rig.assert_alice_gets_in()
@@ -144,7 +144,7 @@ def test_a_stopped_command_loses_the_lease_and_is_told_when_it_goes_on(rig, monk
     rig.expect("connected: sensor")
     rig.assert_alice_gets_in()
     command.send_signal(signal.SIGCONT)
-    assert "taken its sensor back" in command.stderr.read()
+    assert "hung up after a pause" in command.stderr.read()
     assert command.wait(PATIENCE_S) == 2
 
 
@@ -161,8 +161,8 @@ def test_a_lease_takes_the_commands_settings_and_passes_on_the_sensors_errors(ri
 @pytest.mark.parametrize(("owner", "method"), [(MemberList, "by_badge"), (UsbRelay, "check")], ids=["decision", "lock"])
 def test_the_watchdog_is_not_fed_while_a_thread_hangs(rig, monkeypatch, owner, method):
     told, over = [], threading.Event()
-    monkeypatch.setattr(service, "_tell_systemd", lambda _: told.append(time.monotonic()))
-    monkeypatch.setattr(service, "WATCHDOG_INTERVAL_S", 0.05)
+    monkeypatch.setattr(loop, "tell_systemd", lambda _: told.append(time.monotonic()))
+    monkeypatch.setattr(loop, "WATCHDOG_INTERVAL_S", 0.05)
     monkeypatch.setattr(service, "DECISION_PATIENCE_S", 1.0)
     monkeypatch.setattr(Lock, "patience_s", 1.0)
     rig.run("lock")
@@ -188,6 +188,31 @@ def test_a_crash_of_the_main_loop_locks_the_door(chip, rig, monkeypatch):
     chip.press(4)
     assert rig.relay.next_order(PATIENCE_S) is False
     until(lambda: rig.crashes)
+
+
+@pytest.mark.parametrize("stored", ["0007654321", "0A0074CBB104"], ids=["as printed", "as release 0.1.0 read it"])
+def test_an_rdm6300_card_opens_and_a_broken_frame_is_logged_and_replaces_no_claim(rig, stored):
+    EdgeAuth(rig.store).access("alice", badge=stored)
+    rig.run("lock")
+    rig.reader.send(b"\x020A0074CBB104\x03")
+    until(lambda: rig.reader.send(b"\x020A0084CBB104\x03") or any("checksum" in line for line in rig.lines))
+    rig.sensor.play(alice())
+    assert rig.expect("unlocked", "refused", "try_again") == "unlocked: alice: ECG"
+    [fault] = [line for line in rig.lines if line.startswith("fault")]
+    assert "CBB" not in fault
+
+
+def test_the_sensors_link_on_the_relay_stops_nothing_and_the_relay_is_not_probed(chip, rig):
+    rig.write_config(BUTTON)
+    rig.run("lock", "exit_button")
+    rig.unplug_sensor()
+    rig.sensor_link.symlink_to(rig.relay.link)
+    assert read_config(Document.read(rig.config)).lock
+    until(lambda: any("same device" in fault for fault in lease.door_state(rig.store)["faults"]))
+    with pytest.raises(SensorError, match="same device"), Source().open(rig.store):
+        pass
+    rig.assert_the_button_works(chip)
+    rig.assert_stayed_locked()
 
 
 def test_a_forced_door_sounds_the_buzzer_and_is_logged(chip, rig):

@@ -49,7 +49,7 @@ class Document:
 
     @classmethod
     def salvage(cls, path: Path) -> "Document":
-        """As `read`, but a broken line spoils only its own key. Its value is then None, as is one that is given twice."""
+        """As `read`, but a broken line spoils only its own key, whose value is then None. So do two values for one."""
         with suppress(ConfigError):
             return cls.read(path)
         text = _read_bytes(path).decode("utf-8-sig", errors="replace")

@@ -29,7 +29,7 @@ def read_config(document: Document) -> DoorConfig:
 def read_lock(document: Document) -> LockTable | None:
     """The [lock] table alone: a mistake elsewhere in the file must not keep a door from being locked."""
     findings: list[Finding] = []
-    lock = _read_despite_mistakes(document, "lock", findings)
+    lock: LockTable | None = _read_despite_mistakes(document, "lock", findings)
     if lock is None:
         _refuse(document, findings)
     return lock
@@ -44,14 +44,13 @@ def read_way_out(document: Document) -> Wiring:
         for key, value in content.items()
         if key.endswith("line")
     ]
-    tables = {name: _read_despite_mistakes(document, name, []) for name in ("lock", "exit_button")}
-    # A button that is given the line of a reader or a contact could be worked from outside.
-    return Wiring(
-        **{
-            name: None if isinstance(table, OnGpio) and lines.count(vars(table)["line"]) > 1 else table
-            for name, table in tables.items()
-        }
-    )
+
+    def if_sure(name: str) -> Any:
+        table = _read_despite_mistakes(document, name, [])
+        # A button that is given the line of a reader or a contact could be worked from outside.
+        return None if isinstance(table, OnGpio) and lines.count(vars(table)["line"]) > 1 else table
+
+    return Wiring(lock=if_sure("lock"), exit_button=if_sure("exit_button"))
 
 
 def _read_despite_mistakes(document: Document, name: str, findings: list[Finding]) -> Any:

@@ -12,7 +12,6 @@ Text = Annotated[str, values.text]
 FilePath = Annotated[str, values.path]
 _baud = values.whole_number(300, 4_000_000)
 Baud = Annotated[int, _baud]
-UnlockSeconds = Annotated[float, values.number(0.1, 120)]
 _line = values.whole_number(0, 511)
 Line = Annotated[int, _line]
 OptionalLine = Annotated[int | None, _line]
@@ -62,15 +61,20 @@ class WiegandInput(OnGpio):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UsbRelayLock(OnPort):
-    unlock_s: UnlockSeconds = 5.0
+class Timing:
+    unlock_s: Annotated[float, values.number(0.1, 120)] = 5.0
+    retrigger: Flag = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class GpioLock(OnGpio):
+class UsbRelayLock(OnPort, Timing):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpioLock(OnGpio, Timing):
     line: Line
     active_low: Flag  # no default: a wrong guess would hold the door open
-    unlock_s: UnlockSeconds = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)

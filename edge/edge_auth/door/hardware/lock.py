@@ -1,5 +1,6 @@
 """Drives either kind of relay. Off means locked, and is the first and the last thing said on every connection."""
 
+import math
 import queue
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,10 @@ from edge_auth.errors import DeviceError
 USB_BAUD = 9600
 USB_ON = bytes.fromhex("A0 01 01 A2")
 USB_OFF = bytes.fromhex("A0 01 00 A1")
+# The relay is off for this long to give the hardware timer a fresh closing edge.
+GAP_S = 0.2
+# Lets the end of an ordinary release come first. With the gap, it is within the second that the guide gives the timer.
+RETRIGGER_DELAY_S = 0.3
 
 
 class UsbRelay:
@@ -57,6 +62,9 @@ class Lock(Adapter):
 
     def __init__(self, table: LockTable, post: Post) -> None:
         super().__init__(Part.LOCK, post)
+        self._unlock_s = table.unlock_s
+        self._retrigger_s = table.unlock_s + RETRIGGER_DELAY_S if table.retrigger else math.inf
+        self._closed_s: float | None = None  # since when the relay is on
         self._open_relay = _opener(table)
         self._orders: queue.SimpleQueue[tuple[bool, float]] = queue.SimpleQueue()
 
@@ -73,24 +81,40 @@ class Lock(Adapter):
             # Orders from before this connection are void.
             self._orders = queue.SimpleQueue()
             self.connected()
-            is_on = False
             try:
-                while not self.stopping.is_set():
-                    self.beat()
-                    try:
-                        wanted, at_s = self._orders.get(timeout=POLL_S)
-                    except queue.Empty:
-                        relay.check()
-                        continue
-                    if wanted and time.monotonic() - at_s > STALL_S:
-                        raise DeviceError("a release reached the relay too late, and was dropped")
-                    if wanted != is_on:
-                        is_on = wanted
-                        relay.switch(wanted)
+                self._obey(relay)
             finally:
-                if is_on:
+                if self._closed_s is not None:
                     with suppress(OSError):
-                        relay.switch(False)
+                        self._switch(relay, False)
+
+    def _obey(self, relay: UsbRelay | GpioRelay) -> None:
+        is_in_gap, at_s = False, 0.0
+        while not self.stopping.is_set():
+            self.beat()
+            wait_s = 0.0 if is_in_gap else min(POLL_S, max(0.0, self._retrigger_s - self._on_for_s()))
+            try:
+                wanted, at_s = self._orders.get(timeout=wait_s)
+            except queue.Empty:
+                relay.check()
+                if not (is_in_gap or self._on_for_s() >= self._retrigger_s):
+                    continue
+                wanted, at_s = True, at_s if is_in_gap else time.monotonic()
+            if wanted and time.monotonic() - at_s > STALL_S:
+                raise DeviceError("a release reached the relay too late, and was dropped")
+            # By now the timer is running out. An order that comes in the gap decides whether the relay closes again.
+            if is_in_gap := wanted and self._on_for_s() > self._unlock_s:
+                self._switch(relay, False)
+                self.stopping.wait(GAP_S)
+            elif wanted != (self._closed_s is not None):
+                self._switch(relay, wanted)
+
+    def _on_for_s(self) -> float:
+        return 0.0 if self._closed_s is None else time.monotonic() - self._closed_s
+
+    def _switch(self, relay: UsbRelay | GpioRelay, on: bool) -> None:
+        self._closed_s = time.monotonic() if on else None
+        relay.switch(on)
 
 
 def relock(table: LockTable) -> None:

@@ -77,7 +77,7 @@ def write_files(document: Document, config: DoorConfig, root: Path, web_host: st
         document = document.with_text_value(ca_file, str(CA_FILE))
     files |= {
         CONFIG_FILE: (document.text, 0o640),  # it may hold a password or a key
-        UNIT_FILE: (system_files.unit(config), 0o644),
+        UNIT_FILE: (system_files.unit(), 0o644),
         USER_FILE: (system_files.user(config), 0o644),
         RULES_FILE: (system_files.udev_rules(config), 0o644),
     }

@@ -34,6 +34,8 @@ LimitCORE=0
 CapabilityBoundingSet=
 NoNewPrivileges=yes
 ProtectSystem=strict
+# For backups.
+ReadWritePaths=-/media -/mnt
 ProtectHome=yes
 PrivateTmp=yes
 ProtectProc=invisible
@@ -42,6 +44,8 @@ ProtectKernelTunables=yes
 ProtectKernelModules=yes
 ProtectKernelLogs=yes
 ProtectControlGroups=yes
+# A door may join a site after it was set up.
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
 RestrictNamespaces=yes
 RestrictRealtime=yes
 RestrictSUIDSGID=yes
@@ -65,8 +69,8 @@ def is_out_of_reach(file: Path) -> bool:
     return is_hidden(file) or not is_public
 
 
-def unit(config: DoorConfig) -> str:
-    """The service, in a sandbox that allows no more than this door needs."""
+def unit() -> str:
+    """The door service."""
     door = _command(f"door --config {CONFIG_FILE}")
     return f"""{_HEADER}
 [Unit]
@@ -87,7 +91,6 @@ TimeoutStopSec=15
 OOMScoreAdjust=-500
 
 {_SANDBOX}
-RestrictAddressFamilies=AF_UNIX{" AF_INET AF_INET6" if config.mqtt else ""}
 
 [Install]
 WantedBy=multi-user.target
@@ -122,7 +125,6 @@ OOMScoreAdjust=1000
 TasksMax=128
 
 {_SANDBOX}
-RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
 PrivateDevices=yes
 DevicePolicy=closed
 # Keeps it out of the door's memory and open devices, which belong to the same user.

@@ -4,7 +4,7 @@ import queue
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Protocol, TypeVar
 
@@ -63,7 +63,10 @@ class SelfTest:
         self._owner = owner
         self._examine_sensor = examine_sensor
         self._inbox: queue.SimpleQueue[m.Input] = queue.SimpleQueue()
-        self._parts = build_parts(config, self._inbox.put)
+        # Retriggering would hide whether the timer ends a release.
+        self._parts = build_parts(
+            replace(config, lock=config.lock and replace(config.lock, retrigger=False)), self._inbox.put
+        )
         steps: dict[Part, Callable[..., str]] = {
             Part.LOCK: self._lock,
             Part.EXIT_BUTTON: self._exit_button,

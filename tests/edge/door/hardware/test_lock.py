@@ -33,6 +33,25 @@ def test_a_release_that_waited_for_a_stalled_thread_is_not_carried_out(relay, st
     assert [relay.next_order(PATIENCE_S) for _ in range(2)] == [False, False]
 
 
+def test_a_release_during_a_hold_gives_the_timer_a_fresh_edge_and_nothing_else_does(relay, start, inbox):
+    lock = start(Lock(UsbRelayLock(port=str(relay.link), unlock_s=0.1), inbox.post))
+    inbox.take(Health, problem=None)
+    lock.set(True, time.monotonic())
+    assert [relay.next_order(PATIENCE_S), relay.next_order(PATIENCE_S), relay.next_order(1)] == [False, True, None]
+    lock.set(True, time.monotonic())
+    assert [relay.next_order(PATIENCE_S), relay.next_order(PATIENCE_S), relay.next_order(0.5)] == [False, True, None]
+
+
+def test_retrigger_goes_on_until_the_hold_ends_even_in_a_gap(relay, start, inbox, monkeypatch):
+    monkeypatch.setattr("edge_auth.door.hardware.lock.GAP_S", 1.0)
+    lock = start(Lock(UsbRelayLock(port=str(relay.link), unlock_s=0.1, retrigger=True), inbox.post))
+    inbox.take(Health, problem=None)
+    lock.set(True, time.monotonic())
+    assert [relay.next_order(PATIENCE_S) for _ in range(5)] == [False, True, False, True, False]
+    lock.set(False, time.monotonic())
+    assert relay.next_order(1.5) is None
+
+
 def test_a_relay_that_comes_back_is_locked_whatever_was_ordered_meanwhile(relay, start, inbox):
     lock = start(Lock(UsbRelayLock(port=str(relay.link)), inbox.post))
     inbox.take(Health, problem=None)
@@ -65,5 +84,5 @@ def test_relock_ends_what_a_dead_service_left(chip):
 def test_the_real_gpiod_names_a_chip_that_is_none(tmp_path):
     pytest.importorskip("gpiod", reason="the [door] extra is not installed")
     (tmp_path / "chip").touch()
-    with pytest.raises(DeviceError, match="Cannot open .*gpiodetect"):
+    with pytest.raises(DeviceError, match=r"Cannot open .*gpiodetect"):
         relock(GpioLock(chip=str(tmp_path / "chip"), line=17, active_low=True))

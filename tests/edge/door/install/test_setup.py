@@ -45,7 +45,7 @@ def test_systemd_accepts_the_unit_and_rates_it_hardened(install):
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", unit], check=True)
     settings = dict(line.split("=", 1) for line in unit.read_text().splitlines() if "=" in line)
     assert settings["ExecStopPost"] == f"-{settings['ExecStart']} --relock"
-    assert (settings["User"], settings["RestrictAddressFamilies"]) == ("edge-auth", "AF_UNIX")
+    assert (settings["User"], settings["RestrictAddressFamilies"]) == ("edge-auth", "AF_UNIX AF_INET AF_INET6")
 
 
 def test_the_admin_page_is_a_hardened_unit_that_stays_until_it_is_removed(install, capsys):
@@ -89,7 +89,6 @@ def test_systemd_makes_a_user_with_only_the_groups_that_this_door_needs(install,
     subprocess.run([program("systemd-sysusers"), f"--root={root}"], check=True)
     groups = [line.split(":") for line in (root / "etc/group").read_text().splitlines()]
     assert {name for name, _, _, members in groups if members == "edge-auth"} == {"dialout", "gpio"}
-    assert "AF_INET" in (root / UNIT).read_text()
 
 
 def test_the_udev_rule_covers_each_port_and_cannot_be_broken_out_of(install):
