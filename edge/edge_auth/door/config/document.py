@@ -55,7 +55,7 @@ class Document:
         text = _read_bytes(path).decode("utf-8-sig", errors="replace")
         content: dict[str, Any] = {}
         table: dict[str, Any] = {}
-        for line in text.split("\n"):
+        for line in re.split("[\r\n]", text):
             if not (found := _FIRST_NAME.match(line)):
                 continue
             name, value = found["name"], None
@@ -63,7 +63,7 @@ class Document:
                 table = content.setdefault(name, {})
                 continue
             with suppress(tomllib.TOMLDecodeError, RecursionError):
-                value = tomllib.loads(f"{line}\n").get(name)
+                value = tomllib.loads(line).get(name)
             table[name] = value if table.get(name, value) == value else None
         return cls(path, text, content)
 

@@ -28,10 +28,18 @@ def find_chip(chip: str | None) -> tuple[str, str]:
 
 
 def _by_label(chip: str | None) -> tuple[str, str]:
-    labels = {str(path): _label(str(path)) for path in sorted(ROOT.glob("dev/gpiochip*")) if not path.is_symlink()}
+    labels: dict[str, str] = {}
+    closed: list[DeviceError] = []
+    for file in sorted(str(file) for file in ROOT.glob("dev/gpiochip*") if not file.is_symlink()):
+        try:
+            labels[file] = _label(file)
+        except DeviceError as error:  # it matters only if no other chip is the right one
+            closed.append(error)
     found = [(path, label) for path, label in labels.items() if label in ([chip] if chip else HEADER_MODULES)]
     if len(found) == 1:
         return found[0]
+    if closed and not found:
+        raise closed[0]
     if not (chip or found or _is_pi()):
         first = str(ROOT / "dev/gpiochip0")
         return first, labels.get(first, "")

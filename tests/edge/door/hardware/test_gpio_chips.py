@@ -34,6 +34,14 @@ def test_a_pi_never_guesses_but_another_computer_has_its_first_chip(chip):
         find_chip(None)
 
 
+def test_a_chip_that_cannot_be_opened_matters_only_if_it_may_be_the_header(chip):
+    (chip.root / "dev/gpiochip1").mkdir()
+    assert find_chip(None)[1] == "pinctrl-bcm2711"
+    (chip.root / "dev/gpiochip0").write_text(BLUETOOTH)
+    with pytest.raises(DeviceError, match="group gpio"):
+        find_chip(None)
+
+
 def test_a_chip_by_label_or_by_file_but_none_inside_the_pi(chip):
     chip.install({0: BLUETOOTH, 1: "mcp23017", 2: "pcf8574", 3: "pcf8574"})
     expander = str(chip.root / "dev/gpiochip1")
