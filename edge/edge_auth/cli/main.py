@@ -41,6 +41,7 @@ COMMANDS = {
     "record": "Save a recording to a file",
     "door": "Run, check or set up the door service",
     "site": "Run several doors from one member list",
+    "serve": "Serve the admin page and its HTTP API",
     "init": "Make a store and choose its recovery key",
     "model": "Show or choose the store's default model",
     "export": "Write the store's people to a file for the offline key tool",

@@ -1,0 +1,1 @@
+"""The admin page and its HTTP API. They call `EdgeAuth`, and hold no rule of their own."""
