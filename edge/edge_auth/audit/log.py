@@ -132,6 +132,7 @@ class AuditLog:
             )
             for entry in (*changed, *erasure.erased(self._entries(header, since), ids, names)):
                 if entry.number >= header.first:
+                    database.run("DELETE FROM entries WHERE number = ?", entry.number)
                     self._insert(database, header, entry)
             database.run("DELETE FROM latest WHERE key = 'unknown badge'")  # it may have been theirs
             self._keep(database, "forgotten", sorted({*self._kept(database, "forgotten", []), *ids}))
@@ -324,7 +325,7 @@ class AuditLog:
     def _insert(self, database: Database, header: _Header, entry: Entry) -> None:
         fields = {key: value for key, value in vars(entry).items() if value not in ("", None) and key != "number"}
         stored = self._encrypt(fields, _place(header, entry.number))
-        database.run("REPLACE INTO entries VALUES (?, ?)", entry.number, stored)
+        database.run("INSERT INTO entries VALUES (?, ?)", entry.number, stored)
 
     def _put_header(self, database: Database, header: _Header) -> None:
         database.run("DELETE FROM header")

@@ -1,7 +1,8 @@
 """A visit's templates for the other doors. Each has a fresh key and is sealed to its door, so not even the office,
 which keeps them until the doors have them, can link one to another."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from edge_auth.members.rules import Door
@@ -21,13 +22,15 @@ def make_handouts(bundle: "Bundle", beat_set: "BeatSet", member_id: str, visit_i
     """Empty without doors."""
     from edge_auth.matching.template import make_template
 
-    parts: list[bytes] = []
-    for key in map(door_key, doors):
-        parts += (
-            key.fingerprint.encode(),
-            key.seal(make_template(bundle, beat_set).to_bytes(), _to(member_id, visit_id)),
-        )
-    return pack(parts)
+    return seal_handouts(lambda: make_template(bundle, beat_set).to_bytes(), member_id, visit_id, doors)
+
+
+def seal_handouts(template: Callable[[], bytes], member_id: str, visit_id: str, doors: Iterable[Door]) -> bytes:
+    """`template` is called once for each door."""
+    sealed = (
+        (key.fingerprint.encode(), key.seal(template(), _to(member_id, visit_id))) for key in map(door_key, doors)
+    )
+    return pack(chain.from_iterable(sealed))
 
 
 def split_handouts(handouts: bytes) -> dict[str, bytes]:

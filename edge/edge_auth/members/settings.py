@@ -88,9 +88,9 @@ def with_new_code(members: MemberList, member: Member, one_use: bool) -> tuple[M
 
 def _with_badges(members: MemberList, member: Member, given: dict[str, Any]) -> Access:
     access, wanted = member.access, []
-    for key in ("badge", "badges"):
-        if key in given:
-            access, wanted = replace(access, badges=()), _each(given[key], normalise_badge)
+    if "badge" in given or "badges" in given:
+        one = [] if given.get("badge") is None else [normalise_badge(given["badge"])]
+        access, wanted = replace(access, badges=()), one + _each(given.get("badges"), normalise_badge)
     for badge in (*wanted, *_each(given.get("add_badge"), normalise_badge)):
         if (holder := members.badge_holder(badge)) and holder != member.id:
             owner = members.name_of(holder)

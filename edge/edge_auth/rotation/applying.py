@@ -169,7 +169,7 @@ class _Intake:
     def _rekey(self, entry: Entry) -> Member | None:
         """Visits that the export had get their new keys, or go if they could not be re-keyed. Later ones stay."""
         theirs = entry.member
-        if (here := self._before.get(theirs.id)) is None:
+        if theirs.id not in self._before or (here := self._members.get(theirs.id)) is None:
             is_back = self._members.lookalikes(theirs.name)
             gone = Notice.OTHER_ENROLMENT if is_back else Notice.DELETED
             self._notice(theirs, Notice.DAMAGED if self._is_damaged_here(theirs) else gone)

@@ -32,6 +32,9 @@ def test_each_change_is_stored_logged_and_can_be_undone(capsys, members):
             "expires": "2030-03-31T23:59:59",
             "schedule": "mon-fri 8:00-18:00",
             "pin": False,
+            "badges": ["4711"],
+            **{key: [] for key in ("lost_badges", "groups", "doors")},
+            **dict.fromkeys(("starts", "code")),
         },
     )
     assert access(capsys, "alice") == changed

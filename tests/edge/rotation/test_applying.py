@@ -23,10 +23,12 @@ from tests.edge.store.support import (
     RECOVERY,
     Row,
     access,
+    api,
     attempt,
     beat_set,
     count,
     dump,
+    empty,
     enrol,
     flip_bit,
     folder_bytes,
@@ -35,6 +37,7 @@ from tests.edge.store.support import (
     names,
     other_model,
     pin_opens,
+    probe,
     stored_blobs,
     stranger,
     traces,
@@ -193,8 +196,8 @@ class TestLaterChangesStand:
         assert names(device) == ["bob"]
 
     @pytest.mark.parametrize("deleted_first", [False, True])
-    def test_new_enrolment(self, door, deleted_first):
-        device, rotation = door
+    def test_new_enrolment(self, members, deleted_first):
+        device, rotation = members, make_rotation(members)
         if deleted_first:
             changes.delete(device, "alice")
         later = enrol(device, "alice", BOB, mode="new" if deleted_first else "replace")
@@ -202,16 +205,22 @@ class TestLaterChangesStand:
         assert device.named("alice") == later
 
     @pytest.mark.parametrize("add", [learn, lambda device, name: enrol(device, name, mode="add")])
-    def test_added_visit(self, door, add):
-        device, rotation = door
+    def test_added_visit(self, members, add):
+        device, rotation = members, make_rotation(members)
         add(device, "alice")
         first, second = device.templates(device.named("alice"))[0], device.named("alice").visits[1]
         assert apply(device, rotation).notices == (("alice", Notice.LATER_VISITS),)
         assert device.templates(device.named("alice"))[0] != first
         assert device.named("alice").visits[1] == second
 
-    def test_suspension_badge_pin_and_lockout(self, door):
+    def test_a_suspension_and_a_withdrawn_badge(self, door):
         device, rotation = door
+        access(device, "alice", suspended=True, badge=None)
+        assert "alice" in apply(device, rotation).rotated
+        assert (device.named("alice").access.suspended, device.by_badge("4711")) == (True, None)
+
+    def test_suspension_badge_pin_and_lockout(self, members):
+        device, rotation = members, make_rotation(members)
         access(device, "alice", pin=PIN)
         attempt(device, "alice", stranger())
         settings = access(device, "alice", suspended=True, badge="99").access
@@ -220,8 +229,8 @@ class TestLaterChangesStand:
         assert device.by_badge("4711") is None
         assert list_members(device)[0].failures == 1
 
-    def test_a_new_name(self, door):
-        device, rotation = door
+    def test_a_new_name(self, members):
+        device, rotation = members, make_rotation(members)
         changes.rename(device, "alice", "alicia")
         assert apply(device, rotation).rotated == ("alicia", "bob")
         assert attempt(device, "alicia", ALICE).accepted
@@ -273,15 +282,83 @@ class TestOtherDevices:
         apply(other, make_rotation(members, other))
         assert names(other) == ["bob"]
 
-    def test_a_deletion_at_the_source_is_pointed_out(self, members, other):
-        apply(other, make_rotation(members, other))
-        changes.delete(members, "alice")
-        assert apply(other, make_rotation(members, other)).notices == (("alice", Notice.GONE_AT_SOURCE),)
-
-    def test_a_badge_is_not_taken_from_its_holder(self, members, other):
+    def test_whoever_was_enrolled_only_here_is_suspended_but_keeps_their_ecg(self, members, other):
         enrol(other, "zoe", badge="4711")
-        assert apply(other, make_rotation(members, other)).notices == (("alice", Notice.BADGE_TAKEN),)
-        assert (other.by_badge("4711").name, other.named("alice").access.badge) == ("zoe", None)
+        assert apply(other, make_rotation(members, other)).notices == (("zoe", Notice.NOT_AT_SOURCE),)
+        zoe = other.named("zoe")
+        assert (other.by_badge("4711").name, zoe.access.suspended, len(zoe.visits)) == ("alice", True, 1)
+
+    def test_an_update_for_some_says_nothing_of_the_rest(self, members, other):
+        apply(other, make_rotation(members, other))
+        access(members, "bob", schedule="mon")
+        assert apply(other, make_rotation(members, other, only=["bob"])).notices == ()
+        assert attempt(other, "alice", ALICE).accepted
+
+    def test_rules_are_copied_until_the_door_has_its_own_and_nothing_that_opens_is(self, members, other):
+        api(members).add_rule(group="paid")
+        api(members).add_period("open", "daily")
+        apply(other, make_rotation(members, other))
+        assert (len(api(other).rules().rules), api(other).rules().periods) == (1, ())
+        assert attempt(other, "alice", ALICE).reason_code == "not_this_door"
+        api(other).add_rule(door="office", group="inducted")
+        api(members).remove_rule(group="paid")
+        apply(other, make_rotation(members, other))
+        assert attempt(other, "alice", ALICE).reason_code == "not_this_door"
+
+
+SHUT_OUT = {
+    "suspended": lambda source: access(source, "alice", suspended=True),
+    "expired": lambda source: access(source, "alice", expires="2020-01-01"),
+    "badge withdrawn": lambda source: access(source, "alice", badge=None),
+    "badge lost": lambda source: access(source, "alice", lost_badge="4711"),
+    "deleted": lambda source: changes.delete(source, "alice"),
+}
+
+
+@pytest.mark.parametrize("shut_out", SHUT_OUT.values(), ids=SHUT_OUT)
+class TestWhoeverIsShutOutStaysOut:
+    @pytest.fixture(autouse=True)
+    def copied(self, members, other):
+        apply(other, make_rotation(members, other))
+        assert self.gets_in(other)
+
+    @staticmethod
+    def gets_in(door):
+        with api(door).begin(badge="4711", learn=False) as begun:
+            return bool(begun.feed(probe(ALICE)) or begun.finish())
+
+    @pytest.mark.parametrize("mode", ["add", "replace"])
+    def test_after_an_enrolment_at_the_second_door(self, members, other, shut_out, mode):
+        enrol(other, "alice", mode=mode)
+        shut_out(members)
+        apply(other, make_rotation(members, other))
+        assert not self.gets_in(other)
+
+    def test_after_the_first_door_got_a_new_card(self, members, other, shut_out, tmp_path):
+        with empty(tmp_path / "new card") as new_card:
+            apply(new_card, make_rotation(members, new_card))
+            shut_out(new_card)
+            apply(other, make_rotation(new_card, other))
+        assert not self.gets_in(other)
+
+    def test_after_a_new_recovery_key(self, members, other, shut_out):
+        for door in (members, other):
+            changes.reset_recovery_key(door, NEW_KEY.public)
+        shut_out(members)
+        apply(other, make_rotation(members, other, key=NEW_KEY))
+        assert not self.gets_in(other)
+        assert attempt(other, "bob", BOB).accepted
+
+
+@pytest.mark.parametrize("how", ["suspended", "deleted"])
+def test_a_new_card_from_an_old_export_lets_nobody_back_in(members, other, tmp_path, how):
+    with empty(tmp_path / "new card") as new_card:
+        apply(new_card, make_rotation(members, new_card))
+        apply(other, make_rotation(members, other))
+        SHUT_OUT[how](members)
+        apply(other, make_rotation(members, other))
+        apply(other, make_rotation(new_card, other))
+    assert not TestWhoeverIsShutOutStaysOut.gets_in(other)
 
 
 class TestIdentity:
@@ -297,14 +374,14 @@ class TestIdentity:
     def test_a_name_that_the_source_gave_to_a_new_member_is_theirs_here_too(self, members, other):
         changes.delete(members, "alice")
         newcomer = enrol(members, "alice", BOB, badge="4711")
-        assert apply(other, make_rotation(members, other)).notices == ()
+        assert apply(other, make_rotation(members, other)).notices == (("alice", Notice.GONE_AT_SOURCE),)
         assert (other.by_badge("4711").id, count(other.store.folder, "member")) == (newcomer.id, 2)
 
-    def test_a_name_that_looks_like_one_here_is_left_out(self, members, other):
+    def test_a_name_that_looks_like_one_here_takes_its_place(self, members, other):
         access(other, "zoe", new=True)
         access(members, "zo\u200de", new=True)
-        assert apply(other, make_rotation(members, other)).notices == (("zo\u200de", Notice.NAME_TAKEN),)
-        assert names(other) == ["alice", "bob", "zoe"]
+        assert apply(other, make_rotation(members, other)).notices == (("zoe", Notice.GONE_AT_SOURCE),)
+        assert names(other) == ["alice", "bob", "zo\u200de"]
 
 
 class TestRemovedVisits:

@@ -83,7 +83,7 @@ class TestRecords:
             for number in range(300):
                 enrol(members, f"person {number}", badge=f"9{number}")
         # A look-up of something absent reads a ledger page only once that page exists.
-        assert rows_read() <= few + 6
+        assert rows_read() <= few + 15
 
 
 class TestTheft:

@@ -17,7 +17,7 @@ from edge_auth.model.bundle import default_bundle
 from edge_auth_bridge.errors import MissingExtraError
 from edge_auth_tools.benchmark.errors import CommandFailedError, NoDataError
 from edge_auth_tools.benchmark.findings import HEADINGS, Finding
-from edge_auth_tools.benchmark.rows import commands, door, evaluation, inputs, recognition
+from edge_auth_tools.benchmark.rows import commands, door, evaluation, inputs, recognition, site
 from edge_auth_tools.benchmark.workbench import Workbench
 
 ROWS: dict[str, Callable[[Workbench], Iterable[Finding]]] = {
@@ -33,6 +33,9 @@ ROWS: dict[str, Callable[[Workbench], Iterable[Finding]]] = {
     "enroll": commands.enroll,
     "log": commands.log,
     "rotate": commands.rotate,
+    "keeper": commands.keeper,
+    "site": site.site,
+    "site-growth": site.site_growth,
     "report": evaluation.report,
 }
 EXAMPLE = """

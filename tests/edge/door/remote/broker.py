@@ -34,7 +34,9 @@ class Broker:
         self._config.write_text(
             f"user {getpass.getuser()}\nlistener {self.port} {HOST}\ncertfile {self.certificate}\nkeyfile {key}\n"
             f"password_file {folder / 'passwords'}\nlog_dest none\n"
+            f"persistence true\npersistence_location {folder}/\n"
         )
+        self.database = folder / "mosquitto.db"  # written only by `stop(saving=True)`
         self._clients = []
         self.start()
 
@@ -42,15 +44,15 @@ class Broker:
         self.process = subprocess.Popen([self._program, "-c", self._config])
         until(self._is_listening)
 
-    def stop(self):
-        self.process.kill()
+    def stop(self, saving=False):
+        self.process.terminate() if saving else self.process.kill()
         self.process.wait()
         while self._clients:
             client = self._clients.pop()
             client.disconnect()
             client.loop_stop()
 
-    def client(self):
+    def client(self, decode=bytes.decode):
         """A client that hears everything, and the list of (topic, payload) that it has heard."""
         from paho.mqtt.client import CallbackAPIVersion, Client
 
@@ -58,7 +60,7 @@ class Broker:
         client = Client(CallbackAPIVersion.VERSION2)
         client.tls_set(self.certificate)
         client.username_pw_set(USERNAME, PASSWORD)
-        client.on_message = lambda _client, _userdata, message: heard.append((message.topic, message.payload.decode()))
+        client.on_message = lambda _client, _userdata, message: heard.append((message.topic, decode(message.payload)))
         client.on_subscribe = lambda *_: subscribed.append(True)
         client.connect(HOST, self.port)
         client.subscribe("#")

@@ -34,7 +34,7 @@ def test_a_later_listener_discovers_every_entity_and_its_state(broker, link, inb
     link(remote_unlock=True)
     inbox.take(Health, problem=None)
     _, heard = broker.client()
-    until(lambda: len(dict(filter(lambda message: message[1], heard))) == 10)
+    until(lambda: len(dict(filter(lambda message: message[1], heard))) == 15)
     retained = dict(heard)
     entities = {topic: json.loads(text) for topic, text in retained.items() if topic.endswith("/config") and text}
     assert {topic: retained.get(entity["state_topic"]) for topic, entity in entities.items()} == {
@@ -42,6 +42,8 @@ def test_a_later_listener_discovers_every_entity_and_its_state(broker, link, inb
         "homeassistant/binary_sensor/edge-auth-door-door/config": "CLOSED",
         "homeassistant/binary_sensor/edge-auth-door-alarm/config": "OFF",
         "homeassistant/binary_sensor/edge-auth-door-sensor/config": "OK",
+        "homeassistant/binary_sensor/edge-auth-door-attention/config": "None",
+        "homeassistant/sensor/edge-auth-door-mode/config": "None",
         "homeassistant/event/edge-auth-door-event/config": None,
     }
     assert entities["homeassistant/lock/edge-auth-door-lock/config"]["command_topic"] == COMMAND

@@ -6,6 +6,7 @@ from pathlib import Path
 from edge_auth.api import EdgeAuth
 from edge_auth.audit.entry import Event, Note
 from edge_auth.audit.log import MAX_ENTRIES
+from edge_auth.store.clock import SiteClock
 from edge_auth_tools.benchmark import specimens
 from edge_auth_tools.benchmark.findings import SAME, Finding, growth
 from edge_auth_tools.benchmark.timing import command_costs, program
@@ -56,6 +57,32 @@ def rotate(bench: Workbench) -> Iterator[Finding]:
     costs = command_costs(*steps, rounds=2)
     for name, usual, large in zip(("export", "rotate", "apply"), costs[:3], costs[3:], strict=True):
         yield from growth(f"{name}, {_MANY:,} people", large, f"{_USUAL:,} people", usual)
+
+
+def keeper(bench: Workbench) -> Iterator[Finding]:
+    """The weekly jobs, on a list with ten entries in the log for each member."""
+    steps = []
+    for size in (_USUAL // 2, _MANY // 2):
+        store, sheet = bench.home / f"keeper-{size}", bench.folder / f"{size}.csv"
+        EdgeAuth(store).init(recovery_key_out=bench.folder / f"{size}.key")
+        rows = (f"person {number},{10**7 + number},2099-12-31,members" for number in range(size))
+        sheet.write_text("\n".join(["name,badge,expires,groups", *rows]))
+        EdgeAuth(store).append_to_log(*(Note(Event.ACCEPTED, f"person {n % size}", "ECG") for n in range(9 * size)))
+        jobs: dict[str, tuple[object, ...]] = {
+            "import": ("import", sheet),
+            "list --csv": ("list", "--csv"),
+            "access --in-group": ("access", "--in-group", "members", "--expires", "2100-12-31"),
+            "backup": ("backup", "--to", bench.folder / f"backups-{size}"),
+            "status": ("status",),
+            "disclose": ("disclose", "person 1"),
+            "forget": ("forget", "person 1"),
+        }
+        steps += [[program("edge-auth"), *words, "--store", store] for words in jobs.values()]
+        SiteClock(trust=True).remember(store)  # or `status` would warn, and so fail
+    command_costs(*([*list(step)[:2], "--help"] for step in steps), rounds=1)  # fills the bytecode cache
+    costs = command_costs(*steps, rounds=1)
+    for name, usual, large in zip(jobs, costs[: len(jobs)], costs[len(jobs) :], strict=True):
+        yield from growth(f"{name}, {_MANY // 2:,} people", large, f"{_USUAL // 2:,} people", usual)
 
 
 def _store_with_log(bench: Workbench, entries: int) -> Path:
