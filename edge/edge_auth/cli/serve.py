@@ -6,7 +6,6 @@ give one. While there is no administrator, it prints a one-time link that makes 
 
 import argparse
 import logging
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,8 +47,6 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     with needs_extra("web"):
-        import python_multipart  # noqa: F401  (FastAPI would miss it only at the first form)
-
         from edge_auth.web.service import WebService
 
     logging.basicConfig(format="%(message)s")
@@ -59,7 +56,6 @@ def run(args: argparse.Namespace) -> int:
     if service.fingerprint:
         lines.append(f"Browsers warn of its own certificate. Its SHA-256 fingerprint is:\n\n    {service.fingerprint}")
     output.report_done(args, {"url": url, "link": first, "fingerprint": service.fingerprint}, "\n".join(lines))
-    sys.stdout.flush()
     service.run()
     return 0
 

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from edge_auth.api import EdgeAuth
 from edge_auth.api.accounts import Accounts, Role
 from edge_auth.api.sessions import Session
-from edge_auth.errors import LockedOutError, UsageError
+from edge_auth.errors import LockedOutError, NotTheOfficeError, UsageError
 from edge_auth.members.rules import OFFICE
 from edge_auth.members.schedule import first_moment
 from edge_auth.web import words
@@ -97,12 +97,16 @@ class Page:
     # What they typed
 
     @contextmanager
-    def blame(self, field: str = "") -> Iterator[None]:
-        """End the block at an error, and keep its message for this field. What typing cannot mend goes on top."""
+    def blame(self, field: str | Callable[[str], str] = "") -> Iterator[None]:
+        """End the block at an error, and keep its message for this field, or for the one that the message gives.
+
+        What typing cannot mend goes on top of the page.
+        """
         try:
             yield
         except EdgeAuthError as error:
-            self.errors[field if isinstance(error, UsageError | LockedOutError) else ""] = str(error)
+            is_typed = isinstance(error, UsageError | LockedOutError) and not isinstance(error, NotTheOfficeError)
+            self.errors[(field(str(error)) if callable(field) else field) if is_typed else ""] = str(error)
             self._status = 429 if isinstance(error, LockedOutError) else 400
 
     def read(self, field: str, parse: Callable[[str], T], *, needed: bool = False) -> T | None:
@@ -113,6 +117,9 @@ class Page:
             if needed:
                 raise UsageError("Fill this in.")
         return None
+
+    def number(self, field: str, *, needed: bool = False) -> int | None:
+        return self.read(field, _whole_number, needed=needed)
 
     def moment(self, field: str) -> str | None:
         """A date, with the time that is beside it, if any."""
@@ -156,6 +163,12 @@ def download(content: str, media_type: str, filename: str) -> Response:
 
 def as_attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+def _whole_number(text: str) -> int:
+    if not (text.strip().isdecimal() and len(text) < 16):
+        raise UsageError("Write a whole number here, such as 30.")
+    return int(text)
 
 
 async def _page(request: Request) -> Page:

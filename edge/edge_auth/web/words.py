@@ -135,7 +135,16 @@ def detail(entry: Entry) -> str:
 
 def when(unix_s: float) -> str:
     moment = datetime.fromtimestamp(unix_s)
-    return f"{moment:%H:%M:%S}" if moment.date() == date.today() else day(moment.isoformat(timespec="minutes"), True)
+    return f"{moment:%H:%M:%S}" if moment.date() == date.today() else dated(unix_s)
+
+
+def dated(unix_s: float) -> str:
+    return day(datetime.fromtimestamp(unix_s).isoformat(), with_time=True)
+
+
+def until(unix_s: float) -> str:
+    moment = datetime.fromtimestamp(unix_s)
+    return f"until {moment:%H:%M}{'' if moment.date() == date.today() else ' tomorrow'}"
 
 
 def day(iso: str, with_time: bool = False) -> str:
@@ -167,6 +176,6 @@ def initials(name: str) -> str:
 
 _ALL: tuple[Callable[..., Any], ...] = (
     *(prose, event_label, door_label, member_labels, advice, detail),
-    *(when, day, clock_time, ago, counted, initials, printable),
+    *(when, dated, until, day, clock_time, ago, counted, initials, printable),
 )
 FILTERS = {function.__name__: function for function in _ALL}
