@@ -240,7 +240,7 @@ def hash_password(password: str, salt: bytes | None = None) -> str:
 
 def password_matches(account: Account | None, password: str) -> bool:
     """It takes as long without an account, so that the time does not tell which names exist."""
-    salt = account and bytes.fromhex(account.password_hash.split("$")[1])
+    salt = bytes.fromhex(account.password_hash.split("$")[1]) if account else None
     return hmac.compare_digest(hash_password(password, salt), account.password_hash if account else "")
 
 

@@ -29,7 +29,9 @@ def plot(history: Sequence[Day], door: str | None, count: int) -> Plot:
 
 
 def _together(when: date, days: Sequence[Day]) -> Day:
-    weighed = [(day.quality, day.accepted + day.rejected + day.try_again or 1) for day in days if day.quality is not None]
+    weighed = [
+        (day.quality, day.accepted + day.rejected + day.try_again or 1) for day in days if day.quality is not None
+    ]
     quality = round(sum(q * n for q, n in weighed) / sum(n for _, n in weighed)) if weighed else None
     counts = (sum(getattr(day, kind) for day in days) for kind in ("accepted", "rejected", "try_again", "refused"))
     accepted, rejected, try_again, refused = counts

@@ -127,7 +127,7 @@ async def check_csrf_token(request: Request) -> None:
 
 
 def _check_host(request: Request) -> None:
-    """Another site can point its own name at this address, and would then count as this page. It cannot use a number."""
+    """Another site can point its own name here, and would then count as this page. It cannot do so with a number."""
     server, host = server_of(request), ""
     with suppress(ValueError):
         host = (urlsplit(f"//{request.headers.get('Host', '')}").hostname or "").rstrip(".")

@@ -42,11 +42,11 @@ class UnconfirmedError(Exception):
 
 
 class Page:
-    """`page["name"]` is a field of the form, or of the query. `errors` are by field, and under "" for the whole page."""
+    """`page["name"]` is a field of the form, or of the query. `errors` are by field, or under "" for the page."""
 
     def __init__(self, request: Request, form: FormData | None = None) -> None:
         self.request, self.server, self.caller = request, server_of(request), caller_of(request)
-        self.form = form or FormData(request.query_params.multi_items())
+        self.form = form or FormData([*request.query_params.multi_items()])
         self.errors: dict[str, str] = {}
         self._status = 400
 
@@ -143,7 +143,7 @@ class Page:
     def render(self, template: str, **values: object) -> str:
         return TEMPLATES.get_template(template).render(page=self, **values)
 
-    def show(self, template: str, status: int | None = None, **values: object) -> Response:
+    def show(self, template: str, status: int | None = None, /, **values: object) -> Response:
         return HTMLResponse(self.render(template, **values), status or (self._status if self.errors else 200))
 
     def done(self, then: str, notice: str, **notes: str) -> Response:

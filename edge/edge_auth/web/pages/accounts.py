@@ -30,7 +30,10 @@ def change_password(page: ThisPage) -> Response:
 
 @router.post("/accounts")
 def add_account(page: ThisPage) -> Response:
-    name, password = page.read("name", account_name, needed=True), page.read("first_password", good_password, needed=True)
+    name, password = (
+        page.read("name", account_name, needed=True),
+        page.read("first_password", good_password, needed=True),
+    )
     if name and password:
         with page.blame("name"):
             page.accounts.add(name, password, _role(page, "role"))

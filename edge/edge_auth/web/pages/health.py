@@ -36,7 +36,9 @@ def back_up(page: ThisPage) -> Response:
     if folder and not folder.startswith("/"):
         page.errors["folder"] = "Give the whole path, such as /media/stick/backups."
     if plan and keep and keep < plan.keep and not page.errors:
-        page.confirm(f"Keep only {words.counted(keep, 'backup')}?", "Older ones are erased now.", "Erase them", "/health")
+        page.confirm(
+            f"Keep only {words.counted(keep, 'backup')}?", "Older ones are erased now.", "Erase them", "/health"
+        )
     if not page.errors:
         with page.blame(lambda message: word if (word := message.split()[0]) in ("every_days", "keep") else "folder"):
             done = page.auth.backup(folder, every_days=1 if every_days is None else every_days, keep=keep or 0)

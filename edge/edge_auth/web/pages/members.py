@@ -27,7 +27,9 @@ def member_list(page: ThisPage) -> Response:
             if person.name == named:
                 return RedirectResponse(f"/members/{person.id}", 303)
     first = page.number("first") or 0
-    found = page.auth.search(page["search"] or named, group=page.read("group", clean_group), first=first, count=PER_PAGE)
+    found = page.auth.search(
+        page["search"] or named, group=page.read("group", clean_group), first=first, count=PER_PAGE
+    )
     return page.show("members.html", found=found, first=first, per_page=PER_PAGE, groups=page.auth.groups())
 
 
@@ -58,7 +60,7 @@ def member(page: ThisPage, member_id: str) -> Response:
     visits = [] if person.damaged else page.auth.visits(person.name)
     groups, dates = page.auth.groups() if page.can_edit else {}, (person.starts, person.expires)
     starts, expires = (iso and f"{iso[:10]} {words.clock_time(iso)}".strip() for iso in dates)
-    shown = dict(groups=person.groups, doors=person.doors, schedule=person.schedule, starts=starts, expires=expires)
+    shown = {key: getattr(person, key) for key in ("groups", "doors", "schedule")} | {"starts": starts, "expires": expires}
     was = {f"was_{key}": page.form.get(f"was_{key}", _mark(value)) for key, value in shown.items()}
     return page.show("member.html", person=person, visits=visits, groups=groups, was=was)
 
@@ -143,8 +145,6 @@ def delete(page: ThisPage, member_id: str) -> Response:
     return page.done("/members", f"{name} is {'forgotten' if page['forget'] else 'deleted'}.")
 
 
-
-
 def _change(
     page: Page, member_id: str, field: str | Callable[[str], str], change: Callable[[str], object], notice: str
 ) -> Response:
@@ -173,5 +173,11 @@ def _mark(setting: object) -> str:
 
 def field_named_in(message: str, otherwise: str = "") -> str:
     """For a refusal that takes more than one field, or the other members, to find."""
-    starts = {"Badge ": "badge", "The end, ": "expires", "That end, ": "expires", "A visitor's code": "expires", "A code for one use": "doors"}
+    starts = {
+        "Badge ": "badge",
+        "The end, ": "expires",
+        "That end, ": "expires",
+        "A visitor's code": "expires",
+        "A code for one use": "doors",
+    }
     return next((field for start, field in starts.items() if message.startswith(start)), otherwise)

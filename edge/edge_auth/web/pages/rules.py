@@ -28,7 +28,9 @@ def add_rule(page: ThisPage) -> Response:
 @router.post("/rules/remove")
 def remove_rule(page: ThisPage) -> Response:
     door, group, hours = (page[field] or None for field in ("door", "group", "schedule"))
-    consequence = "A door without rules of its own follows those for every door. With none at all, it admits every member."
+    consequence = (
+        "A door without rules of its own follows those for every door. With none at all, it admits every member."
+    )
     page.confirm("Remove this rule?", consequence, "Remove", "/rules")
     page.auth.remove_rule(door=door, group=group, schedule=hours)
     return page.done("/rules", "Removed the rule.")
@@ -64,7 +66,9 @@ def add_holiday(page: ThisPage) -> Response:
 
 @router.post("/holidays/remove")
 def remove_holiday(page: ThisPage) -> Response:
-    page.confirm("Remove this holiday?", "The weekly hours then apply on those days, open hours too.", "Remove", "/rules")
+    page.confirm(
+        "Remove this holiday?", "The weekly hours then apply on those days, open hours too.", "Remove", "/rules"
+    )
     page.auth.remove_holiday(page["first"])
     return page.done("/rules", "Removed the holiday.")
 

@@ -25,7 +25,9 @@ def invite(page: ThisPage) -> Response:
         with page.blame(lambda message: field_named_in(message, "name")):
             one_use, doors = bool(page["one_use"]), page.each("doors") or None
             visitor = page.auth.add_visitor(name, starts=starts, expires=expires, one_use=one_use, doors=doors)
-            where = f"It opens {', '.join(visitor.doors)}" if visitor.doors else "No rule lets visitors in yet. It lasts"
+            where = (
+                f"It opens {', '.join(visitor.doors)}" if visitor.doors else "No rule lets visitors in yet. It lasts"
+            )
             terms = f"{where} until {words.day(visitor.person.expires or '', with_time=True)}."
             return page.done("/visitors", f"Invited {name}.", visitor=name, code=visitor.code, terms=terms)
     return visitors(page)
@@ -34,7 +36,9 @@ def invite(page: ThisPage) -> Response:
 @router.post("/visitors/{member_id}/withdraw")
 def withdraw(page: ThisPage, member_id: str) -> Response:
     name = page.auth.name_of(member_id)
-    page.confirm(f"Withdraw the code of {name}?", "It stops working. You can give them a new one.", "Withdraw", "/visitors")
+    page.confirm(
+        f"Withdraw the code of {name}?", "It stops working. You can give them a new one.", "Withdraw", "/visitors"
+    )
     page.auth.access(name, code=None)
     return page.done("/visitors", f"Withdrew the code of {name}.")
 

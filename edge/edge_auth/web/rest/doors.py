@@ -18,7 +18,9 @@ router = new_router()
 
 
 class Order(Body):
-    door: str | None = Field(None, description="Without it, what shuts applies to all, and what opens needs a single door")
+    door: str | None = Field(
+        None, description="Without it, what shuts applies to all, and what opens needs a single door"
+    )
 
 
 class Hold(Order):
@@ -63,7 +65,12 @@ async def _filters(
     until: str = "",
 ) -> Filters:
     return Filters(
-        name=name or None, event=[*event], actor=actor or None, door=door or None, since=since or None, until=until or None
+        name=name or None,
+        event=[*event],
+        actor=actor or None,
+        door=door or None,
+        since=since or None,
+        until=until or None,
     )
 
 

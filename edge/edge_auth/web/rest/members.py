@@ -159,7 +159,7 @@ def import_members(
 ) -> ImportResult:
     """Add and change members as the CSV file in the body has them: all rows or none."""
     done = auth.import_members(content, dry_run=dry_run, dates=dates, suspend_absent=suspend_absent)
-    return ImportResult(**vars(done) | {"changes": [change._asdict() for change in done.changes]})
+    return ImportResult.model_validate(vars(done) | {"changes": [change._asdict() for change in done.changes]})
 
 
 @router.get("/visitors")

@@ -85,4 +85,4 @@ def remove_holiday(auth: Auth, first: str) -> Rules:
 def _rules(listing: RulesListing) -> Rules:
     """JSON would have each named tuple as a bare list."""
     tuples = {key: [each._asdict() for each in getattr(listing, key)] for key in ("rules", "periods", "holidays")}
-    return Rules(**vars(listing) | tuples)
+    return Rules.model_validate(vars(listing) | tuples)
