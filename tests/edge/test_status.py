@@ -95,12 +95,16 @@ class TestBackups:
         auth.add_rule(group="paid")
         auth.add_period("open", "sun 03:00-03:01")
         claim(auth)
+        auth.add_rule(group="visitors")
+        used, unused = (auth.add_visitor(name, one_use=True).code for name in ("plumber", "roofer"))
+        assert auth.begin(code=used).decision
         backup, new = auth.backup(tmp_path / "stick").file, device(tmp_path / "new card")
         assert b"alice" not in backup.read_bytes()
         with new._device.members() as members:
             rotate(backup, RECOVERY, tmp_path / "update", device=members.store.device_key.public, restore=True)
         new.apply(tmp_path / "update")
         assert (decisions(new), new.rules(), new.log().problems) == (decisions(auth), auth.rules(), [])
+        assert [new.begin(code=code).decision.accepted for code in (used, unused)] == [False, True]
         assert (claim(new), claim(new, "815", BOB), new.begin(badge="4711").enter_pin(PIN).accepted) == (
             "match",
             "suspended",

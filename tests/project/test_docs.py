@@ -76,6 +76,8 @@ def test_named_commands_options_and_files_exist(page):
         assert program in PROGRAMS
         command = re.findall(r"^ ([a-z]+)\b", rest) if commands(program) else []
         assert set(command) <= set(commands(program))
+        command += re.findall(r"^ site ([a-z][a-z-]*)", rest)
+        assert "usage:" in help_text(program, *command)
         assert set(re.findall(r"--[a-z-]+", rest)) <= set(re.findall(r"--[a-z-]+", help_text(program, *command)))
     assert [path for path in PATH_IN_CHECKOUT.findall(code(page)) if not (CHECKOUT / path).exists()] == []
 

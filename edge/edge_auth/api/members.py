@@ -58,6 +58,14 @@ class Members(Base):
                 return name
         raise UnknownNameError("There is no such member. They may have been deleted.")
 
+    def member(self, member_id: str) -> "Listing":
+        """The member with this id, marked if their record or a template is damaged. Raises UnknownNameError."""
+        from edge_auth.members.listing import list_by_id
+
+        name = self.name_of(member_id)
+        with self._device.members() as members, members.transaction(write=False):
+            return list_by_id(members, name, member_id)
+
     def access(self, name: str, *, new: bool = False, **settings: Unpack[AccessChanges]) -> "Listing":
         """Change any of the `AccessChanges`, all or none; None removes. Returns the member.
 

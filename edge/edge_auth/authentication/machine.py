@@ -169,11 +169,11 @@ class Authentication:
 
     def _deny_unknown(self) -> None:
         claim = self._claim
-        detail = "unknown number typed" if claim.typed else "unknown badge"
         kept = None
         if claim.number is not None and not (claim.typed or claim.may_be_pin):
             with suppress(UsageError):  # line noise
                 kept = normalise_badge(claim.number)
+        detail = "unknown badge" if kept else "unknown number typed" if claim.typed else "unknown number"
         self._effects.append(e.Log(Note(Event.REFUSED, None, detail, Reason.UNKNOWN_BADGE, unknown_badge=kept)))
         self._end(Reason.UNKNOWN_BADGE, detail)
 

@@ -1,6 +1,7 @@
 """Results go to standard output; progress and hints go to standard error."""
 
 import argparse
+import io
 import json
 import os
 import shutil
@@ -85,6 +86,8 @@ def replace_closed_streams() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
             _failed.append(getattr(sys, name))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not fail a command in an ASCII terminal
 
 
 @contextmanager

@@ -77,7 +77,8 @@ def doors_table(doors: "Sequence[DoorStatus]") -> str:
         until = door.until_unix_s and f"until {output.moment(door.until_unix_s)}"
         mode = " ".join(filter(None, (door.mode.replace("_", " "), until or "", door.by and f"({door.by})")))
         contact = "here" if door.is_here else output.moment(door.last_contact_unix_s)
-        rows.append((door.name, contact, "yes" if door.up_to_date else "no", mode, "running" if door.running else "-"))
+        up_to_date = "-" if door.is_here else "yes" if door.up_to_date else "no"
+        rows.append((door.name, contact, up_to_date, mode, "running" if door.running else "-"))
     return output.table(rows)
 
 

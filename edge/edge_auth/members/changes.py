@@ -143,8 +143,10 @@ def invite(
     """Add a visitor, or give an earlier one a new code. Returns them, and the code."""
     with members.transaction():
         members.require_office()
-        member = members.find(name) or newcomer(members, name)
-        if member.visits or member.access.known_badges or member.access.pin_verifier or member.access.suspended:
+        known = members.find(name)
+        member = known or newcomer(members, name)
+        has_more = member.visits or member.access.known_badges or member.access.pin_verifier
+        if known and (has_more or known.access.suspended or VISITORS not in known.access.groups):
             raise UsageError(f"{member.name} is a member, or suspended. Give the visitor another name.")
         now = datetime.fromtimestamp(members.clock.now().unix_s, members.clock.zone).replace(tzinfo=None)
         if expires is None:

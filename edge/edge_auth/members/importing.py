@@ -11,10 +11,9 @@ from edge_auth.members.listing import Listing, differences, list_member
 from edge_auth.members.member import Member
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.settings import AccessChanges, changed
-from edge_auth.members.spreadsheet import DateOrder, Row, Sheet, date_order, settings_of
+from edge_auth.members.spreadsheet import REMOVED_BY, DateOrder, Row, Sheet, date_order, settings_of
 
 _ERRORS_SHOWN = 20
-_REMOVED_BY = {"badge": "none", "groups": "none", "expires": "never", "schedule": "always", "doors": "all"}
 
 
 class Change(NamedTuple):
@@ -135,8 +134,8 @@ class _Import:
         if not member or after.access != written.access:
             members.put(after)
         listing = list_member(members, after)
-        for column, word in _REMOVED_BY.items():
-            if row.cells.get(column) == "" and getattr(listing, column):
+        for column, (word, *_) in REMOVED_BY.items():
+            if row.cells.get(column) == "" and column != "lost_badges" and getattr(listing, column):
                 self._notes.append(
                     f"Row {row.number}: `{column}` is empty, so {name} keeps theirs. Write {word} to remove it."
                 )

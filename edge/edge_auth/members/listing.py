@@ -124,7 +124,7 @@ def search_members(members: MemberList, text: str, group: str | None, first: int
         if group is not None:
             inside = {member_id for member_id, groups in groups_by_member(members).items() if group in groups}
             names = [name for name in names if ids[name] in inside]
-        return Found([_list_by_id(members, name, ids[name]) for name in names[first : first + count]], len(names))
+        return Found([list_by_id(members, name, ids[name]) for name in names[first : first + count]], len(names))
 
 
 def groups_by_member(members: MemberList) -> dict[str, list[str]]:
@@ -132,7 +132,8 @@ def groups_by_member(members: MemberList) -> dict[str, list[str]]:
     return {key: json.loads(data)["access"].get("groups", []) for key, data in members.store.scan("member").items()}
 
 
-def _list_by_id(members: MemberList, name: str, member_id: str) -> Listing:
+def list_by_id(members: MemberList, name: str, member_id: str) -> Listing:
+    """One member, marked if their record or a template is damaged."""
     with suppress(DamagedMemberError):
         if (member := members.get(member_id)) and all(members.has_template(member, each) for each in member.visits):
             return list_member(members, member)

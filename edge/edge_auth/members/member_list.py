@@ -195,7 +195,7 @@ class MemberList:
             regime = rules.regime(door_id, now, self.clock.wall_time(now))
             if membership and membership.office:
                 door, news = rules.door(door_id), self.store.setting("news")
-                if door and door.news_limit_s and (not news or now.at_most_since(Moment(*news)) > door.news_limit_s):
+                if door and door.news_limit_s and (not news or now.since_elsewhere(Moment(*news)) > door.news_limit_s):
                     is_stale, regime = True, regime if regime.mode is Mode.LOCKDOWN else Regime()
                 if by := "the office" if not door or door.removed else self.store.setting("lockdown_by"):
                     regime = Regime(Mode.LOCKDOWN, by)

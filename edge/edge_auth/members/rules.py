@@ -75,7 +75,7 @@ class Order(NamedTuple):
 
     def holds(self, now: Moment) -> bool:
         """After a restart or at another door, an opening holds only if both clocks can be believed."""
-        return self.seconds is None or now.at_most_since(self.since) < self.seconds
+        return self.seconds is None or now.since_elsewhere(self.since) < self.seconds
 
 
 class Regime(NamedTuple):

@@ -15,7 +15,7 @@ from edge_auth.members.schedule import Schedule, first_moment, last_moment
 
 MAX_BADGES = 10  # lost ones too
 MAX_GROUPS = 50
-# With the lockout's 20 tries, guessing then finds one of them once in 50,000 times.
+# With the lockout's 20 tries, guessing then finds one of them about once in 45,000 times.
 MAX_CODES = 100
 
 Badge = str | int

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -33,11 +34,21 @@ _HEADINGS = {
     "id": "id",
 }
 _COLUMN_OF = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split()}
-# What a cell says to remove a setting. An empty one leaves it as it is.
-_NOTHING = ("none", "never", "always", "all")
+# What a cell says to remove a setting; an empty one leaves it as it is. "none" must not give all doors, or all hours.
+REMOVED_BY = {
+    "badge": ("none",),
+    "lost_badges": ("none",),
+    "groups": ("none",),
+    "starts": ("none",),
+    "expires": ("never", "none"),
+    "schedule": ("always",),
+    "doors": ("all",),
+}
+_EMPTY = ("-", "?", "n/a", "na", "#n/a", "nan", "null", "tbd")
 _YES = ("yes", "y", "true", "1", "x", "ja", "oui", "si", "wahr", "vrai")
 _NO = ("no", "n", "false", "0", "nein", "non", "falsch", "faux")
 _DATE = re.compile(r"(\d{1,4})([-./])(\d\d?)\2(\d{1,4})\.?(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I | re.A)
+_WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _MAX_ROWS_ABOVE_HEADINGS = 10
 
 
@@ -109,6 +120,8 @@ def read_sheet(data: bytes) -> Sheet:
         for number, cells in enumerate(table[at + 1 :], at + 2)
         if any(map(str.strip, cells))
     ]
+    if rows and rows[-1].name.casefold().rstrip(":") in ("total", "sum", "count"):
+        rows.pop()
     if len(rows) > MAX_ROWS:
         raise SpreadsheetError(f"The list has over {MAX_ROWS:,} rows, which is the limit. Split it.")
     return Sheet(
@@ -130,7 +143,10 @@ def settings_of(row: Row, order: DateOrder | None) -> dict[str, Any]:
     """The AccessChanges that a row asks for, and its `lost_badges`. Raises UsageError."""
     if row.problem:
         raise UsageError(row.problem)
-    cells, settings = {column: cell for column, cell in row.cells.items() if cell}, dict[str, Any]()
+    cells, settings = (
+        {column: cell for column, cell in row.cells.items() if cell and cell.casefold() not in _EMPTY},
+        dict[str, Any](),
+    )
     for column, cell in cells.items():
         if column in ("suspended", "active"):
             if cell.casefold() not in (*_YES, *_NO):
@@ -138,7 +154,7 @@ def settings_of(row: Row, order: DateOrder | None) -> dict[str, Any]:
             settings["suspended"] = settings.get("suspended") or (cell.casefold() in _YES) == (column == "suspended")
         elif read := _READERS.get(column):
             key = "badges" if column == "badge" else column
-            settings[key] = None if cell.casefold() in _NOTHING else read(cell, order)
+            settings[key] = None if cell.casefold() in REMOVED_BY[column] else read(cell, order)
     return settings
 
 
@@ -162,7 +178,9 @@ def _row(number: int, columns: list[str | None], cells: list[str]) -> Row:
 
 
 def _several(cell: str, _: object = None) -> list[str]:
-    return [each.strip() for each in re.split("[;,]", cell) if each.strip()]
+    if not (several := [each.strip() for each in re.split("[;,]", cell) if each.strip()]):
+        raise UsageError(f'Cannot read "{cell}". Empty the cell, or fill it in.')
+    return several
 
 
 def _badges(cell: str, _: object) -> list[str]:
@@ -170,13 +188,16 @@ def _badges(cell: str, _: object) -> list[str]:
         raise UsageError(
             f"The spreadsheet has rounded the badge to {cell}. Format the column as text, and type it again."
         )
-    if re.fullmatch(r"\d{1,3}(,\d{3})+", cell):
+    if re.fullmatch(r"\d{1,3}([,.' ]\d{3})+", cell):
         raise UsageError(f"{cell} may be one badge or several. Format the column as text, or part badges with `;`.")
     return _several(re.sub(r"^(\d+)[.,]0+$", r"\1", cell))
 
 
 def _date(cell: str, order: DateOrder | None) -> str:
     if not (found := _DATE.fullmatch(cell)):
+        for form in _WITH_MONTH_NAME:
+            with suppress(ValueError):
+                return datetime.strptime(re.sub(r"[-, ]+", " ", cell), form).date().isoformat()
         return cell  # for `schedule` to read or refuse
     first, sign, second, third, hour, minute, seconds, half = found.groups()
     order = order or ("day-first" if sign == "." or int(first) == int(second) else None)

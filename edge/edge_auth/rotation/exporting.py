@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge_auth.audit.entry import Entry as LogEntry
 from edge_auth.errors import DamagedMemberError, UsageError
+from edge_auth.members import lockout
 from edge_auth.members.member import Member, VisitData
 from edge_auth.members.member_list import MemberList
 from edge_auth.rotation import envelope
@@ -37,7 +38,7 @@ def export(members: MemberList, path: Path, log: Iterable[LogEntry] = ()) -> Exp
                 "Run `edge-auth init --reset-recovery`, then enrol people again with --replace."
             )
         intact, damaged = members.everyone()
-        entries = [Entry(member, _sealed_beats(members, member)) for member in intact]
+        entries = [Entry(_without_used_code(members, member), _sealed_beats(members, member)) for member in intact]
         in_use = sorted({model for member in intact for model in member.models})
         models = {model: bundle for model in in_use if (bundle := members.model_bytes(model))}
     device = members.store.device_key
@@ -46,6 +47,12 @@ def export(members: MemberList, path: Path, log: Iterable[LogEntry] = ()) -> Exp
     envelope.write(path, envelope.Kind.EXPORT, payload.to_bytes(), device, recovery_key)
     must_enrol = tuple(entry.member.name for entry in entries if not entry.complete)
     return Exported(device.public.fingerprint, len(entries), must_enrol, tuple(damaged))
+
+
+def _without_used_code(members: MemberList, member: Member) -> Member:
+    """Counters stay behind, so another device would take it once more."""
+    is_used = member.access.one_use and members.counter(lockout.uses(member.id)).failures
+    return replace(member, access=replace(member.access, code=None)) if is_used else member
 
 
 def _sealed_beats(members: MemberList, member: Member) -> dict[str, VisitData]:

@@ -14,6 +14,7 @@ counts as contact or as news. So a broker that replays or delays cannot make a d
 
 import math
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -48,6 +49,9 @@ SETTLING_S = 0.5  # for retained messages to come, after subscribing
 BATCH = 200  # Mosquitto drops what exceeds 1,000 queued messages a client
 LOG_BATCH = 500
 CHECK_EVERY_S = 3600.0
+
+# A broker hangs up on whoever publishes to a malformed topic, which a stolen door could ask for.
+_PART_NAME = re.compile("(list|keys|model)/[0-9a-f]{1,20}")
 
 
 def run_link(device: Device, stopping: threading.Event, on_connected: Callable[[], None]) -> None:
@@ -208,7 +212,7 @@ class _OfficeEnd:
         is_known = self._snapshot.version.includes(condition.stamp)
         if is_known and fields["waited"] and fingerprint not in self._unsure:
             with self._device.members() as members:
-                self._publish(members, map(str, fields["misses"][:BATCH]), [door])
+                self._publish(members, filter(_PART_NAME.fullmatch, fields["misses"][:BATCH]), [door])
         return self._ack(door, wants_list=not is_known)
 
     def _on_list(self, message: Message) -> None:

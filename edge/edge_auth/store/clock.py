@@ -20,6 +20,7 @@ BOOT_ID_FILE = Path("/proc/sys/kernel/random/boot_id")
 SYNCHRONISED_SINCE_BOOT = Path("/run/systemd/timesync/synchronized")
 
 _UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_CLOCKS_DIFFER_S = 60.0
 _TIME_ERROR = 5
 _TIMEX_BYTES = 256  # more than `struct timex` on any platform
 _DEFAULT_SETTINGS = {"version": 1, "timezone": None, "trust_clock": False}
@@ -44,6 +45,13 @@ class Moment(NamedTuple):
         if self.trusted and earlier.trusted and self.unix_s >= earlier.unix_s:
             return max(self.unix_s - earlier.unix_s, self.uptime_s)
         return float("inf")
+
+    def since_elsewhere(self, earlier: "Moment") -> float:
+        """As `at_most_since`, for a moment that may be another computer's, whose clock can be a little ahead."""
+        if self._same_boot(earlier):
+            return self.uptime_s - earlier.uptime_s
+        is_sure = self.trusted and earlier.trusted and self.unix_s >= earlier.unix_s - _CLOCKS_DIFFER_S
+        return self.unix_s - earlier.unix_s if is_sure else float("inf")
 
     def _same_boot(self, earlier: "Moment") -> bool:
         return self.boot_id == earlier.boot_id and self.uptime_s >= earlier.uptime_s

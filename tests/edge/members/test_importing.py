@@ -15,6 +15,9 @@ SAVED = {
     "Excel, Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "Excel, US dates": CLEAN.replace("2030-03-31", "3/31/2030 0:00").replace("2030-01-02", "1/2/30").encode(),
     "British dates": CLEAN.replace("2030-03-31", "31/03/2030").replace("2030-01-02", "02/01/2030").encode(),
+    "month names and a total": CLEAN.replace("2030-03-31", "31-Mar-30")
+    .replace("2030-01-02,", '"January 2, 2030",n/a\nTotal,39')
+    .encode(),
     "old Mac line ends": CLEAN.replace("\n", "\r").encode(),
     "a separator line": f"sep=;\n{GERMAN}".encode(),
     "a title, and other headings": (
@@ -81,6 +84,13 @@ def test_an_empty_cell_lifts_nothing(auth):
         (None, None, None, False),
         ("815", None, None, True),
     ]
+
+
+@pytest.mark.parametrize("cell", ["none", "never", ";"])
+@pytest.mark.parametrize("column", ["doors", "schedule"])
+def test_nothing_is_never_taken_for_everything(auth, column, cell):
+    with pytest.raises(SpreadsheetError):
+        auth.import_members(f"name,{column}\nalice,{cell}\n".encode())
 
 
 def test_the_list_reads_back_unchanged_and_a_name_can_be_edited_in_it(auth):

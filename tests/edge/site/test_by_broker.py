@@ -175,7 +175,13 @@ def test_an_office_that_is_appointed_anew(linked, tmp_path):
 def test_a_stolen_door_cannot_upset_the_office_and_is_emptied_once_removed(linked, broker):
     thief, (client, heard) = messages.Peer(key_of(linked.back), key_of(linked.office).public), broker.client(bytes)
     linked.stop(linked.back)
-    good = {"condition": {}, "after": None, "entries": [], "waited": True, "misses": ["keys/x", "list/#", "model/x"]}
+    good = {
+        "condition": {},
+        "after": None,
+        "entries": [],
+        "waited": True,
+        "misses": ["keys/x", "list/#", "list/\x01", "model/x"],
+    }
     for fields in ({}, {"entries": 5}, {"entries": [{"unix_s": "x"}]}, {"misses": [None]}, {"seal": [1]}):
         count = len(heard)
         client.publish(topic(thief.own.public, "report"), thief.wrap("report", {"token": "", "echo": ""}))

@@ -100,7 +100,7 @@ class TestTheList:
         claim(site.back, person=stranger())
         site.office.access("alice", add_group="inducted")
         site.carry()
-        assert [(each.learned_visits, each.failures) for each in site.back.people()][0] == (1, 1)
+        assert (site.back.access("alice").learned_visits, site.back.access("alice").failures) == (1, 1)
         site.office.unblock("alice")
         site.office.enroll("alice", recording(ALICE), mode="add")
         site.office.remove_visit("alice", 1)
@@ -141,10 +141,20 @@ class TestTheList:
         site.office.add_period("open", "daily", door="back")
         site.carry()
         clock = Clock()
-        clock.moment, site.back._device._own_clock = site.office.clock.now(), clock
+        clock.set(uptime_s=1e7, unix_s=site.office.clock.now().unix_s)
+        site.back._device._own_clock = clock
         assert (claim(site.back), site.back.door_rules().regime.mode) == ("match", "open")
         clock.wait(25 * 3600)
         assert (claim(site.back), site.back.door_rules().regime.mode) == ("no_news", "normal")
+
+    def test_a_hold_is_timed_by_the_doors_own_clock(self, site):
+        end_s, clock = site.office.hold_open(timedelta(hours=1), "back"), Clock()
+        site.carry()
+        site.back._device._own_clock, seen = clock, []
+        for unix_s, trusted in ((end_s - 3605, True), (end_s - 1, True), (end_s - 1, False), (end_s + 1, True)):
+            clock.set(uptime_s=1e7, unix_s=unix_s, trusted=trusted)
+            seen.append(site.back.door_rules().regime.mode)
+        assert seen == ["open", "open", "normal", "normal"]
 
     def test_a_damaged_template_is_mended(self, site):
         with site.back._device.members() as members:

@@ -15,6 +15,7 @@ from edge_auth.members.member import Member
 from edge_auth.members.member_list import MemberList
 from edge_auth.rotation import envelope
 from edge_auth.rotation.applying import Notice
+from edge_auth.store.clock import SiteClock
 from edge_auth.store.keypairs import KeyKind, PrivateKey, PublicKey
 from edge_auth.store.secret import derive, read_secret
 from edge_auth.store.store import FORMAT_VERSION
@@ -163,3 +164,30 @@ class TestFormat1InUse:
         [(*fields, mac)] = sql(used.folder, "SELECT * FROM header", file="audit.db")
         key = derive(read_secret(used.folder), "audit")
         assert (fields[0], mac) == (2, hmac.digest(key, json.dumps(fields).encode(), "sha256"))
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_site_goes_on_with_its_files_and_its_backup(version, tmp_path):
+    home = shutil.copytree(FIXTURES / f"format-{version}", tmp_path / "copy")
+    office, back = (EdgeAuth(home / f"site/{name}/store", clock=SiteClock(trust=True)) for name in ("office", "back"))
+    assert (back.verify("alice", probes(home)["alice"]).accepted, back.verify("bob", probes(home)["bob"]).accepted) == (
+        True,
+        False,
+    )
+    back.apply(home / "back.update")
+    office.apply(home / "back.report")
+    assert back.verify("bob", probes(home)["bob"])
+    assert back.begin(badge="4711").decision.reason_code == "badge_lost"
+    assert [entry.name for entry in office.log(door="back", event="accepted").entries] == ["alice"]
+    with empty(tmp_path / "new") as new:
+        rotate(
+            home / "office.backup",
+            recovery_key(home),
+            home / "update",
+            device=new.store.device_key.public,
+            restore=True,
+        )
+    heir = EdgeAuth(tmp_path / "new")
+    heir.apply(home / "update")
+    heir.write_update("back", home / "from the heir")
+    assert back.apply(home / "from the heir").without_ecg == 0

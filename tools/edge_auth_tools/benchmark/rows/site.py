@@ -8,13 +8,14 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_auth.api import EdgeAuth
 from edge_auth.capture.enrolment import beat_set_of
+from edge_auth.errors import StoreError
 from edge_auth.matching.template import make_template
 from edge_auth.members.changes import enrol
 from edge_auth.members.handouts import seal_handouts
@@ -149,8 +150,10 @@ def _live_a_month(office: EdgeAuth) -> None:
 
 
 def _held_stamp(door: EdgeAuth) -> int:
-    with MemberList.open(door.folder) as members:
+    # Twenty doors that take a whole list at once can keep their stores busy for longer than a reader waits.
+    with suppress(StoreError), MemberList.open(door.folder) as members:
         return seal.version.stamp if (seal := held_seal(members)) else 0
+    return 0
 
 
 def _wait(is_done: Callable[[], object]) -> None:
@@ -194,8 +197,10 @@ def _mosquitto(home: Path) -> Iterator[int]:
         raise NoDataError("This needs Mosquitto. Install it.")
     with socket.create_server((_HOST, 0)) as free:
         port = free.getsockname()[1]
-    settings = f"user {getpass.getuser()}\nlistener {port} {_HOST}\nallow_anonymous true\nset_tcp_nodelay true\nlog_dest none\n"
-    (home / "mosquitto.conf").write_text(settings)
+    settings = ("allow_anonymous true", "set_tcp_nodelay true", "log_dest none")
+    (home / "mosquitto.conf").write_text(
+        "\n".join([f"user {getpass.getuser()}", f"listener {port} {_HOST}", *settings, ""])
+    )
     with _started(mosquitto, "-c", home / "mosquitto.conf"):
         time.sleep(1)
         yield port
