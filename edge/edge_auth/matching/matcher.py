@@ -7,7 +7,7 @@ from bitarray import bitarray
 from numpy.typing import NDArray
 
 from edge_auth.matching.beat_set import BeatSet
-from edge_auth.matching.template import Template, embed, expand_keys, packed
+from edge_auth.matching.template import Template, embed, embed_row, expand_keys, packed
 from edge_auth.model.bundle import Bundle
 from edge_auth.model.thresholds import DEFAULT_FMR
 from edge_auth_bridge.recording import Floats
@@ -39,8 +39,14 @@ class Matcher:
         self._pairs = np.stack([template.pairs for template in self.templates], axis=1) + row_starts
 
     def template_distances(self, probe: BeatSet) -> Floats:
-        features, crowding = embed(self.bundle, probe, self._keys)
-        bits = self.bundle.quantiser.encode(features, self._pairs)
+        bundle = self.bundle
+        if len(probe.rows) == 1 and bundle.quantiser.takes_signs and not bundle.projection:
+            # The signs are there in the int8 outputs. Making floats of them would be a third of a large comparison.
+            outputs, crowding = embed_row(bundle, probe.front_end, probe.rows[0], self._keys)
+            bits = outputs.take(self._pairs[1], mode="wrap") < bundle.network.zero_point  # no bounds check
+        else:
+            features, crowding = embed(bundle, probe, self._keys)
+            bits = bundle.quantiser.encode(features, self._pairs)
         length, differences = bits.shape[1], packed(bits) ^ self._bits
         differing = [differences.count(1, start, start + length) for start in range(0, bits.size, length)]
         hamming = np.asarray(np.array(differing) / length)

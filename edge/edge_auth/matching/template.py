@@ -16,6 +16,7 @@ from edge_auth.model.bundle import Bundle
 from edge_auth.model.front_ends import FRONT_ENDS
 from edge_auth.model.polar import Bits, Features, Pairs
 from edge_auth.signal.int8 import Int8s
+from edge_auth_bridge.recording import Floats
 
 KEY_BYTES = 32
 
@@ -74,18 +75,22 @@ def expand_keys(bundle: Bundle, keys: Sequence[bytes]) -> Int8s:
 
 def embed(bundle: Bundle, beat_set: BeatSet, keys: Int8s) -> tuple[Features, float]:
     """The features under each key, and the crowding. Both are means over the beat set's rows."""
-    if beat_set.front_end != bundle.front_end:
-        raise BundleError(f"Model {bundle.id} needs other signal than was kept of this person. Enrol them again.")
-    network_input, count = FRONT_ENDS[bundle.front_end].network_input, len(beat_set.rows)
-    total, crowding = None, 0.0
+    total, crowding, count = None, 0.0, len(beat_set.rows)
     for row in beat_set.rows:
-        features, cohort = bundle.network.run(network_input(row), keys)
+        outputs, own_crowding = embed_row(bundle, beat_set.front_end, row, keys)
+        features, crowding = bundle.network.dequantise(outputs), crowding + own_crowding
         total = features if total is None else np.add(total, features, out=features)
-        if bundle.normalisation and cohort is not None:
-            crowding += bundle.normalisation.crowding(cohort)
     if count > 1:
         features /= count
     return bundle.projection(features) if bundle.projection else features, crowding / count
+
+
+def embed_row(bundle: Bundle, front_end: str, row: Floats, keys: Int8s) -> tuple[Int8s, float]:
+    """The network's int8 outputs for one mean beat, and its crowding."""
+    if front_end != bundle.front_end:
+        raise BundleError(f"Model {bundle.id} needs other signal than was kept of this person. Enrol them again.")
+    outputs, cohort = bundle.network.run(FRONT_ENDS[front_end].network_input(row), keys)
+    return outputs, bundle.normalisation.crowding(cohort) if bundle.normalisation and cohort is not None else 0.0
 
 
 def packed(bits: Bits) -> bitarray:

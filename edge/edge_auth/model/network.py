@@ -2,6 +2,7 @@
 
 import threading
 from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ class Network:
         self._features, *self._cohort = sorted(interpreter.get_output_details(), key=lambda out: len(out["shape"]))
         self._interpreters = {1: interpreter}
         self.key_length = int(self._key["shape"][1])
+        self.zero_point = int(self._features["quantization"][1])
         self.feature_count = int(self._features["shape"][1])
 
     def quantise_keys(self, signs: NDArray[np.bool_]) -> Int8s:
@@ -35,14 +37,16 @@ class Network:
         return np.asarray(signs.view(np.int8) * np.subtract(plus, minus, dtype=np.int8) + minus)
 
     def features(self, signal: Floats, keys: Int8s) -> NDArray[np.float32]:
-        return self.run(signal, keys)[0]
+        return self.dequantise(self.run(signal, keys)[0])
 
-    def run(self, signal: Floats, keys: Int8s) -> tuple[NDArray[np.float32], NDArray[np.float32] | None]:
-        """The features under each key, and the cosines to the cohort if the network has one."""
+    def dequantise(self, outputs: Int8s) -> NDArray[np.float32]:
+        return _dequantise(outputs, self._features)
+
+    def run(self, signal: Floats, keys: Int8s) -> tuple[Int8s, NDArray[np.float32] | None]:
+        """The features under each key, still quantised, and the cosines to the cohort if the network has one."""
         quantised = quantise(signal, self._signal)[None]
         size = ceil(len(keys) / ceil(len(keys) / _LARGEST_BATCH))
-        outputs = np.empty((len(keys), self.feature_count), dtype=np.float32)
-        scale, zero_point = self._features["quantization"]
+        outputs = np.empty((len(keys), self.feature_count), dtype=np.int8)
         with self._lock:
             if size not in self._interpreters:
                 resize = self._key["index"], [size, self.key_length]
@@ -53,14 +57,15 @@ class Network:
                 batch = keys[start : start + size]
                 interpreter.tensor(self._key["index"])()[: len(batch)] = batch
                 interpreter.invoke()
-                features = outputs[start : start + size]
-                features[:] = interpreter.tensor(self._features["index"])()[: len(batch)]
-                features -= zero_point
-                features *= scale
+                outputs[start : start + size] = interpreter.tensor(self._features["index"])()[: len(batch)]
             for output in self._cohort:
-                scale, zero_point = output["quantization"]
-                cosines = interpreter.get_tensor(output["index"])[0].astype(np.float32)
-                cosines -= zero_point
-                cosines *= scale
-                return outputs, cosines
+                return outputs, _dequantise(interpreter.get_tensor(output["index"])[0], output)
         return outputs, None
+
+
+def _dequantise(outputs: Int8s, tensor: dict[str, Any]) -> NDArray[np.float32]:
+    scale, zero_point = tensor["quantization"]
+    values = outputs.astype(np.float32)
+    values -= zero_point
+    values *= scale
+    return values

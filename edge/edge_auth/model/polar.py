@@ -42,6 +42,11 @@ class Quantiser:
         if self.code not in CODES or self.pairing not in PAIRINGS or not 1 <= self.bits <= MOST_BITS:
             raise ValueError(f"unknown quantiser {self}")
 
+    @property
+    def takes_signs(self) -> bool:
+        """With one phase bit the boundary is the v1 axis, so the bit is the sign of v2."""
+        return self.code == "phase" and self.bits == 1
+
     def pair(self, mean: Features) -> Pairs:
         """A person's pairing, from the mean of their features. The combined code has two, side by side."""
         if self.code == "combined":
@@ -50,8 +55,7 @@ class Quantiser:
 
     def encode(self, features: Features, pairs: NDArray[np.integer[Any]]) -> Bits:
         """`pairs` (2, ..., P) index the flattened features, so that each row can have its own pairing."""
-        if self.code == "phase" and self.bits == 1:
-            # The boundary is the v1 axis, so the bit is the sign of v2.
+        if self.takes_signs:
             return np.asarray(features.take(pairs[1]) < 0)
         v1, v2 = features.take(pairs) / self.spread
         if self.code == "phase":
