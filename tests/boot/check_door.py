@@ -36,7 +36,7 @@ LOCKS = pytest.mark.parametrize("lock", [{}, {"lock": GPIO_LOCK}], ids=["usb", "
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory, ecg):
+def door(tmp_path_factory, ecg):
     """The guide's commands, as they stand there."""
     with Door("new", tmp_path_factory.mktemp("door"), "edge-auth") as door:
         door.power_on()
@@ -51,12 +51,10 @@ def built(tmp_path_factory, ecg):
 
 
 @pytest.fixture
-def door(built):
-    """With the guide's file again, where a check has left another."""
-    if built.run(f"sudo cat {INSTALLED}").stdout != built.guides_file():
-        built.set_up(built.guides_file())
-    until(lambda: not built.is_released)
-    return built
+def guides_file(door):
+    """Installed again, where a check has left another."""
+    if door.run(f"sudo cat {INSTALLED}").stdout != door.guides_file():
+        door.set_up(door.guides_file())
 
 
 # Set-up
@@ -86,7 +84,7 @@ def test_the_contact_ends_a_release(door):
     until(lambda: not door.is_released, 20)
 
 
-def test_the_sandbox_and_the_udev_rules_hold(door):
+def test_the_sandbox_and_the_udev_rules_hold(door, guides_file):
     pid = door.show("MainPID")
     status = dict(line.split(":\t") for line in door.run(f"cat /proc/{pid}/status").stdout.splitlines())
     assert status["Uid"].split()[0] == door.run("id -u edge-auth").stdout.strip()
@@ -101,7 +99,7 @@ def test_the_sandbox_and_the_udev_rules_hold(door):
         assert "ID_MM_DEVICE_IGNORE=1" in door.run(f"udevadm info {by_path(socket)}").stdout
 
 
-def test_the_secret_can_be_a_credential_and_its_loss_leaves_the_way_out(door, ecg):
+def test_the_secret_can_be_a_credential_and_its_loss_leaves_the_way_out(door, guides_file, ecg):
     [settings] = door.guide("Start it", "ini")
     path = re.search("secret:(/.*)", settings)[1]
     drop_in = f"/etc/systemd/system/{UNIT}.service.d"
@@ -128,6 +126,76 @@ def test_a_broker_is_reached_with_an_authority_from_a_home_folder(door):
     door.machine.write("/etc/mosquitto/conf.d/door.conf", f"{listener}allow_anonymous true\n")
     door.run("sudo systemctl restart mosquitto")
     door.set_up(door.guides_file(mqtt='[mqtt]\nhost = "localhost"\nca_file = "/home/pi/ca.pem"\n'), parts=["mqtt"])
+
+
+def test_a_link_that_moves_to_the_relay_is_not_probed_and_stops_nothing(door):
+    door.replug(SENSOR)
+    text = door.guides_file().replace(by_path(SENSOR), SHARED_ID)
+    assert f'Write port = "{by_path(SENSOR)}"' in door.set_up(text)
+    door.replug(RELAY)
+    assert door.run("sudo edge-auth door --check", check=False).returncode == 2
+    door.restart("lock", "exit_button")
+    assert "same device" in door.expect("fault: sensor")
+    with door.staying_up():
+        door.assert_exit_button_works()
+    # With the relay in another socket, nothing but its silence tells it from the sensor.
+    door.run(f"sudo systemctl stop {UNIT}")
+    door.machine.plug(7, door.machine.unplug(RELAY))
+    door.restart("exit_button")
+    assert "may be the relay" in door.expect("fault: sensor")
+    door.machine.plug(RELAY, door.machine.unplug(7))
+    door.replug(SENSOR)
+    door.run("sudo edge-auth door --setup", typed="\n")
+    assert door.run(f"sudo cat {INSTALLED}").stdout == door.guides_file()
+    door.expect_start()
+
+
+# The self-test
+
+
+def test_the_self_test_tries_each_part_and_starts_the_service_again(door, guides_file, ecg):
+    def through_the_door():
+        for is_open in (True, False):
+            door.move_leaf(is_open=is_open)
+
+    def no_release_yet():
+        assert door.releases == releases
+
+    # What is done at each prompt, and then typed.
+    script = {
+        "Stop it": (None, "y"),
+        "Go on?": (no_release_yet, "y"),
+        "Is the lock locked?": (no_release_yet, "y"),
+        "Did the lock release?": (None, "y"),
+        "Is it locked again?": (None, "y"),
+        "hardware timer": (None, "n"),
+        "Press the exit button": (door.press_exit_button, ""),
+        "Is it closed?": (partial(door.move_leaf, is_open=False), "y"),
+        "Open the door": (through_the_door, ""),
+        "green light": (None, "y"),
+        "red light": (None, "y"),
+        "buzzer beep": (None, "y"),
+        "Show a badge": (partial(door.show_badge, BADGE), ""),
+        "Rest two fingers": (partial(door.sensor.play, ecg["owner"]), ""),
+    }
+    releases = door.releases
+    [command] = door.guide("Before you rely on it", "sh")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(door.machine.ssh(command, terminal=True), **pipes) as terminal:
+        for prompt, (act, answer) in script.items():
+            assert any(prompt in line for line in terminal.stdout), prompt
+            if act:
+                act()
+            if answer:
+                print(answer, file=terminal.stdin, flush=True)
+        assert "6 passed, 0 failed, 0 skipped" in terminal.stdout.read()
+    door.sensor.play(None)
+    assert (door.releases, door.is_released) == (releases + 1, False)
+    report = door.run("cat self-test.txt").stdout
+    print(report)
+    assert "USB 0403:6001" in report
+    assert not re.search(f"{BADGE}|alice|bpm|by-path/|/home", report)
+    door.assert_exit_button_works()
 
 
 # Orders and backups
@@ -168,7 +236,7 @@ def test_a_hold_retriggers_the_timer_and_ends_by_itself(door):
     assert 9 <= door.releases - releases <= 12  # one edge every 5.5 s
 
 
-def test_the_service_writes_a_backup_to_a_stick_that_is_mounted_after_its_start(door):
+def test_the_service_writes_a_backup_to_a_stick_that_is_mounted_after_its_start(door, guides_file):
     door.restart()
     door.run("sudo mkdir /media/stick && sudo mount -t tmpfs stick /media/stick")
     count = "sudo ls /media/stick/edge-auth | wc -l"
@@ -212,7 +280,7 @@ def test_a_keyboard_reader_and_a_usb_keypad(door):
     door.assert_opens(badge_and_pin, None, "bob: PIN")
 
 
-def test_an_rdm6300_card_opens_by_its_printed_number_despite_noise(door, ecg):
+def test_an_rdm6300_card_opens_by_its_printed_number_despite_noise(door, guides_file, ecg):
     door.run("sudo edge-auth access alice --badge 0007654321")
 
     def hold_card_near():
@@ -249,7 +317,6 @@ def test_a_kill_or_a_hang_in_a_release_ends_locked(door, lock, signal):
     until(lambda: door.is_released)
     with door.staying_locked():
         door.forget()
-        # The first is the guide's own command, which leaves no process of the service alive.
         door.run(f"sudo systemctl kill -s {signal} {UNIT}")
         signalled_s = time.monotonic()
         until(lambda: not door.is_released, 60)
@@ -312,7 +379,7 @@ def test_a_lock_that_is_in_doubt_is_left_alone_with_no_restart_loop(door, damage
         door.press_exit_button()
 
 
-def test_a_broken_install_leaves_the_exit_button(door):
+def test_a_broken_install_leaves_the_exit_button(door, guides_file):
     numpy = door.run("ls -d /opt/edge-auth/lib/*/site-packages/numpy").stdout.strip()
     door.run(f"sudo mv {numpy} {numpy}-gone")
     try:
@@ -324,7 +391,7 @@ def test_a_broken_install_leaves_the_exit_button(door):
         door.restart()
 
 
-def test_parts_that_are_missing_at_boot_leave_the_exit_button_and_are_taken_up_later(door, ecg):
+def test_parts_that_are_missing_at_boot_leave_the_exit_button_and_are_taken_up_later(door, guides_file, ecg):
     unplugged = {socket: door.machine.unplug(socket) for socket in (SENSOR, READER)}
     door.machine.shut_down()
     door.power_on()
@@ -341,85 +408,16 @@ def test_parts_that_are_missing_at_boot_leave_the_exit_button_and_are_taken_up_l
         door.assert_opens(partial(door.show_badge, BADGE), ecg["owner"])
 
 
-def test_a_link_that_moves_to_the_relay_is_not_probed_and_stops_nothing(door):
-    door.replug(SENSOR)
-    text = door.guides_file().replace(by_path(SENSOR), SHARED_ID)
-    assert f'Write port = "{by_path(SENSOR)}"' in door.set_up(text)
-    door.replug(RELAY)
-    assert door.run("sudo edge-auth door --check", check=False).returncode == 2
-    door.restart("lock", "exit_button")
-    assert "same device" in door.expect("fault: sensor")
-    with door.staying_up():
-        door.assert_exit_button_works()
-    # With the relay in another socket, nothing but its silence tells it from the sensor.
-    door.run(f"sudo systemctl stop {UNIT}")
-    door.machine.plug(7, door.machine.unplug(RELAY))
-    door.restart("exit_button")
-    assert "may be the relay" in door.expect("fault: sensor")
-    door.machine.plug(RELAY, door.machine.unplug(7))
-    door.replug(SENSOR)
-    door.run("sudo edge-auth door --setup", typed="\n")
-    assert door.run(f"sudo cat {INSTALLED}").stdout == door.guides_file()
-    door.expect_start()
-
-
-# The self-test
-
-
-def test_the_self_test_tries_each_part_and_starts_the_service_again(door, ecg):
-    def through_the_door():
-        for is_open in (True, False):
-            door.move_leaf(is_open=is_open)
-
-    def no_release_yet():
-        assert door.releases == releases
-
-    # What is done at each prompt, and then typed.
-    script = {
-        "Stop it": (None, "y"),
-        "Go on?": (no_release_yet, "y"),
-        "Is the lock locked?": (no_release_yet, "y"),
-        "Did the lock release?": (None, "y"),
-        "Is it locked again?": (None, "y"),
-        "hardware timer": (None, "n"),
-        "Press the exit button": (door.press_exit_button, ""),
-        "Is it closed?": (partial(door.move_leaf, is_open=False), "y"),
-        "Open the door": (through_the_door, ""),
-        "green light": (None, "y"),
-        "red light": (None, "y"),
-        "buzzer beep": (None, "y"),
-        "Show a badge": (partial(door.show_badge, BADGE), ""),
-        "Rest two fingers": (partial(door.sensor.play, ecg["owner"]), ""),
-    }
-    releases = door.releases
-    [command] = door.guide("Before you rely on it", "sh")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(door.machine.ssh(command, terminal=True), **pipes) as terminal:
-        for prompt, (act, answer) in script.items():
-            assert any(prompt in line for line in terminal.stdout), prompt
-            if act:
-                act()
-            print(answer, file=terminal.stdin, flush=True)
-        assert "6 passed, 0 failed, 0 skipped" in terminal.stdout.read()
-    door.sensor.play(None)
-    assert (door.releases, door.is_released) == (releases + 1, False)
-    report = door.run("cat self-test.txt").stdout
-    print(report)
-    assert "USB 0403:6001" in report
-    assert not re.search(f"{BADGE}|alice|bpm|by-path/|/home", report)
-    door.assert_exit_button_works()
-
-
 # The admin page
 
 
-def test_the_admin_page_has_no_device_and_cannot_hold_the_door_up(door, ecg):
-    [command] = door.guide("The admin page", "sh")[:1]
-    for line in re.sub(r"--web-host \S+", f"--web-host {ADDRESS}", command).splitlines():
-        link = door.run(line).stdout
-    assert f"https://{ADDRESS}:{PAGE_PORT}/" in link
-    until(lambda: door.page("/api/members") == 401)
-    assert f"{ADDRESS}:{PAGE_PORT}/" in door.run(f"sudo journalctl -u {WEB_UNIT}").stdout
+def test_the_admin_page_has_no_device_and_cannot_hold_the_door_up(door, guides_file, ecg):
+    [command] = door.guide("The admin page", "sh")
+    # The guide's address is not the guest's.
+    assert "Cannot listen" in door.run(command, check=False).stderr
+    for each in (re.sub(r"--web-host \S+", f"--web-host {ADDRESS}", command), "sudo edge-auth serve --link"):
+        assert f"https://{ADDRESS}:{PAGE_PORT}/setup?code=" in door.run(each).stdout
+    assert door.page("/api/members") == 401
     pid, door_pid = door.show("MainPID", WEB_UNIT), door.show("MainPID")
     uid = door.run("id -u edge-auth").stdout.strip()
     within = f"sudo nsenter --target {pid} --mount --user --setuid {uid} --setgid $(id -g edge-auth)"

@@ -2,12 +2,14 @@
 
 import http.client
 import json
+import os
 import re
 import ssl
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from edge_auth.door.hardware.lock import USB_OFF, USB_ON
 from edge_auth.door.hardware.virtual import VirtualPort
@@ -60,7 +62,7 @@ class Door(ExitStack):
 
     def guide(self, heading, language):
         """The blocks of one section of docs/door.md, as the guest's checkout has it."""
-        page = self.run(f"cat {self.checkout}/docs/door.md").stdout
+        page = Path(os.environ["BOOT_WORK"], self.checkout, "docs/door.md").read_text()
         return re.findall(f"```{language}\n(.*?)```", page.split(f"\n## {heading}\n")[1].split("\n## ")[0], re.DOTALL)
 
     def guides_file(self, **tables):

@@ -74,7 +74,9 @@ class Machine:
         ]
         words = [word for option in options for word in option]
         self._qemu = self._running.enter_context(
-            subprocess.Popen(["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-no-reboot", *words])
+            subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-no-reboot", *words]
+            )
         )
         self._running.callback(self._qemu.kill)
         self._monitor, self._board = self._connect("qmp"), self._connect("board")

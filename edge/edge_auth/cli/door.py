@@ -15,7 +15,7 @@ from edge_auth.door.hardware.lock import relock
 from edge_auth.door.hardware.port_names import is_stable, sharing, stable_name
 from edge_auth.door.install import setup
 from edge_auth.door.install.check import check
-from edge_auth.door.install.system_files import CONFIG_FILE, UNIT_NAME, WEB_UNIT_NAME
+from edge_auth.door.install.system_files import CONFIG_FILE, UNIT_NAME
 from edge_auth.door.loop import DoorLoop, is_under_systemd
 from edge_auth.errors import ServiceError, UsageError, describe
 from edge_auth.store.location import store_folder
@@ -131,7 +131,7 @@ def _set_up(args: argparse.Namespace) -> None:
     earlier_store = None if args.root else setup.owners_store(store_folder(args.store))
     files = setup.write_files(document, config, root, web_host)
     lines = [*warnings, *(f"Wrote {file}" for file in files)]
-    commands = [*setup.COMMANDS, *web_commands]
+    commands = [*setup.door_commands(config), *web_commands]
     if earlier_store is None:
         lines += ["Nothing was started. On the door's computer, set-up goes on with:", *commands]
     else:
@@ -139,9 +139,9 @@ def _set_up(args: argparse.Namespace) -> None:
             lines.append(f"Copied the people of {earlier_store}. The door does not use that store; you can delete it.")
         setup.activate(commands)
         lines.append(f"The door is running; `journalctl -fu {UNIT_NAME}` follows it.")
-        if web_host:
-            lines.append(f"{WEB_UNIT_NAME} serves the admin page on {web_host}. Sign in: sudo edge-auth serve --link")
         lines.append("Add a person with: sudo edge-auth enroll NAME --badge NUMBER")
+        if web_host:
+            lines += ["", setup.web_greeting()]
     data = {"files": files, "warnings": warnings, "started": not args.root, "web_host": web_host}
     output.report(args, data, "\n".join(lines))
 

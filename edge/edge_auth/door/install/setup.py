@@ -7,11 +7,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from edge_auth.door.config.document import Document, Finding
 from edge_auth.door.config.tables import DoorConfig
+from edge_auth.door.hardware.port_names import is_stable
 from edge_auth.door.install import system_files
 from edge_auth.door.install.system_files import (
     CA_FILE,
@@ -31,18 +33,9 @@ from edge_auth.store.anchor import remove_anchor
 from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE, anchor_files, secret_file, store_exists
 from edge_auth.store.private_files import file_errors, write_private
 
-COMMANDS = (
-    f"systemd-sysusers {USER_FILE}",
-    f"chgrp {USER} {CONFIG_FILE}",
-    f"chown -R {USER}: {SYSTEM_HOME}",
-    "udevadm control --reload",
-    "udevadm trigger --settle --subsystem-match=tty --subsystem-match=gpio",
-    "systemctl daemon-reload",
-    f"systemctl enable {UNIT_NAME}",
-    f"systemctl restart {UNIT_NAME}",
-)
 WEB_COMMANDS = (f"systemctl enable {WEB_UNIT_NAME}", f"systemctl restart {WEB_UNIT_NAME}")
 NO_WEB_COMMANDS = (f"systemctl disable --now {WEB_UNIT_NAME}", f"rm {WEB_UNIT_FILE}", "systemctl daemon-reload")
+WEB_START_S = 90.0
 
 _CERTIFICATE = re.compile(r"-----BEGIN [A-Z ]*CERTIFICATE-----.*?-----END [A-Z ]*CERTIFICATE-----", re.DOTALL)
 
@@ -140,19 +133,57 @@ def copy_store(source: Path, target: Path = SYSTEM_STORE) -> bool:
     return True
 
 
+def door_commands(config: DoorConfig) -> list[str]:
+    """What makes the user, and starts the door now and at every boot."""
+    # Applying the rule counts as plugging in again, which hands a shared name by id to whichever adapter comes last.
+    holders = [
+        Path(port).resolve() for port in config.ports.values() if not is_stable(port) and Path(port).is_symlink()
+    ]
+    return [
+        f"systemd-sysusers {USER_FILE}",
+        f"chgrp {USER} {CONFIG_FILE}",
+        f"chown -R {USER}: {SYSTEM_HOME}",
+        "udevadm control --reload",
+        "udevadm trigger --settle --subsystem-match=tty --subsystem-match=gpio",
+        *(f"udevadm trigger --settle {shlex.quote(str(device))}" for device in holders),
+        "systemctl daemon-reload",
+        f"systemctl enable {UNIT_NAME}",
+        f"systemctl restart {UNIT_NAME}",
+    ]
+
+
 def activate(commands: Iterable[str]) -> None:
-    """Run the commands that make the user, and start the services now and at every boot."""
+    """Run the commands in turn. Raises ServiceError unless the whole door is then running."""
     for command in commands:
         run(command)
     # The service has a status only where it could not start in full.
-    if status := run(f"systemctl show --value --property StatusText {UNIT_NAME}").strip():
+    if status := _property(UNIT_NAME, "StatusText"):
         raise ServiceError(status)
+
+
+def web_greeting() -> str:
+    """Wait for what the admin page prints at its start: its address or a first link. Raises if it fails."""
+    invocation, deadline_s = _property(WEB_UNIT_NAME, "InvocationID"), time.monotonic() + WEB_START_S
+    while True:
+        is_up = _property(WEB_UNIT_NAME, "SubState") == "running"
+        time.sleep(1)  # for the journal
+        printed = run(f"journalctl --quiet --output cat _SYSTEMD_INVOCATION_ID={invocation}").strip()
+        if is_up and "://" in printed:
+            return printed
+        if not is_up or time.monotonic() > deadline_s:
+            raise ServiceError(
+                f"The door is running, but the admin page is not. {printed}\n"
+                "Run set-up again with an address of this computer as --web-host, or with --no-web."
+            )
 
 
 def is_running() -> bool:
     """Whether the installed door has its parts, or is about to."""
-    states = ("active", "activating")
-    return UNIT_FILE.exists() and run(f"systemctl show --value --property ActiveState {UNIT_NAME}").strip() in states
+    return UNIT_FILE.exists() and _property(UNIT_NAME, "ActiveState") in ("active", "activating")
+
+
+def _property(unit: str, name: str) -> str:
+    return run(f"systemctl show --value --property {name} {unit}").strip()
 
 
 def run(command: str) -> str:
