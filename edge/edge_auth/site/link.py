@@ -350,7 +350,7 @@ class _DoorEnd:
         self._arrival = None
         forgotten = arrival.take(members)
         self._parts.clear()
-        if arrival.has_templates:
+        if arrival.lacks_templates or self._without_ecg:
             self._without_ecg = reports.count_without_ecg(members)
         self.on_store_changed(members)
         with suppress(AuditError):  # the upkeep tries again

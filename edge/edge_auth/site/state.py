@@ -33,6 +33,7 @@ from edge_auth.store.keypairs import PublicKey
 from edge_auth.store.packing import pack, unpack
 
 BUCKETS = 128
+_SETTLED = 200
 
 Records = dict[str, Listed]
 
@@ -183,6 +184,8 @@ class Arrival:
         self._changed: Records | None = None
         self._absent: set[str] = set()
         self._members: list[Member] = []
+        self._held_count = 0
+        self.lacks_templates = False  # whether it has left a member without their ECG here
         # How each part that is needed must begin, or for a bucket its digest.
         self._needed = {name: self._seal.digests[name] for name in self._buckets & self._seal.digests.keys()}
         self.wanted = {name for name in self._needed if not self._fits(name)}
@@ -190,11 +193,6 @@ class Arrival:
     @property
     def is_news(self) -> bool:
         return self._in_full or self._seal != self._held
-
-    @property
-    def has_templates(self) -> bool:
-        """Whether it may change who has a template here."""
-        return self._in_full or any(not name.startswith("list/") for name in self._needed)
 
     def offer(self, name: str, content: bytes) -> None:
         if name in self.wanted:
@@ -210,6 +208,7 @@ class Arrival:
         arrived = out_of_buckets(zlib.decompress(self._parts[name]) for name in self._needed)
         with members.transaction(write=False):
             mine = members.shared.records()
+            self._held_count = len(mine)
             self._changed = {key: each for key, each in arrived.items() if self._in_full or mine.get(key) != each}
             others = {*mine, *(members.ids().values() if self._in_full else ())} - arrived.keys()
             self._absent = {key for key in others if self._in_full or bucket_of(site_id, key) in self._buckets}
@@ -241,7 +240,8 @@ class Arrival:
             for key in (*self._changed, *self._absent):
                 members.shared.put(key, self._changed.get(key))
             members.store.put_setting("seal", self._seal)
-            if any(fresh) and (len(fresh) > 1 or not members.site().heights_differ):
+            # It reads every template, and in a large site one more member changes nothing.
+            if any(fresh) and self._held_count < _SETTLED * sum(fresh):
                 note_heights(members)
             if self._in_full or len(members.store.intact_keys("model")) > 1:
                 members.erase_unused_models()
@@ -265,7 +265,7 @@ class Arrival:
                 # One bad template must not hold up everybody's revocations.
                 with suppress(InvalidTag):
                     fresh[visit_id] = VisitData(open_handout(sealed, member.id, visit_id, members.store.device_key))
-        follow(members, member, fresh, OFFICE)
+        self.lacks_templates |= bool(member.visits) > bool(follow(members, member, fresh, OFFICE).visits)
         return bool(fresh)
 
     def _fits(self, name: str) -> bool:

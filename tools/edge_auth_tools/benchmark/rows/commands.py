@@ -6,7 +6,6 @@ from pathlib import Path
 from edge_auth.api import EdgeAuth
 from edge_auth.audit.entry import Event, Note
 from edge_auth.audit.log import MAX_ENTRIES
-from edge_auth.store.clock import SiteClock
 from edge_auth_tools.benchmark import specimens
 from edge_auth_tools.benchmark.findings import SAME, Finding, growth
 from edge_auth_tools.benchmark.timing import command_costs, program
@@ -77,9 +76,10 @@ def keeper(bench: Workbench) -> Iterator[Finding]:
             "disclose": ("disclose", "person 1"),
             "forget": ("forget", "person 1"),
         }
-        steps += [[program("edge-auth"), *words, "--store", store] for words in jobs.values()]
-        SiteClock(trust=True).remember(store)  # or `status` would warn, and so fail
-    command_costs(*([*list(step)[:2], "--help"] for step in steps), rounds=1)  # fills the bytecode cache
+        # The warnings of `status` are no failure.
+        shell = ("/bin/sh", "-c", '"$@"; [ $? -le 1 ]', "sh", program("edge-auth"))
+        steps += [[*shell, *words, "--store", store] for words in jobs.values()]
+    command_costs(*([*step, "--help"] for step in steps), rounds=1)  # fills the bytecode cache
     costs = command_costs(*steps, rounds=1)
     for name, usual, large in zip(jobs, costs[: len(jobs)], costs[len(jobs) :], strict=True):
         yield from growth(f"{name}, {_MANY // 2:,} people", large, f"{_USUAL // 2:,} people", usual)
