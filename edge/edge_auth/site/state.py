@@ -22,7 +22,6 @@ from cryptography.exceptions import InvalidTag
 from edge_auth.errors import SiteError
 from edge_auth.members.following import follow
 from edge_auth.members.handouts import door_key, open_handout, split_handouts
-from edge_auth.members.likeness import note_heights
 from edge_auth.members.member import Member, VisitData
 from edge_auth.members.member_list import MemberList, Membership
 from edge_auth.members.rules import OFFICE, Door, Rules
@@ -242,6 +241,8 @@ class Arrival:
             members.store.put_setting("seal", self._seal)
             # It reads every template, and in a large site one more member changes nothing.
             if any(fresh) and self._held_count < _SETTLED * sum(fresh):
+                from edge_auth.members.likeness import note_heights  # late, so that `status` needs no NumPy
+
                 note_heights(members)
             if self._in_full or len(members.store.intact_keys("model")) > 1:
                 members.erase_unused_models()

@@ -74,7 +74,10 @@ class Store:
         With `as_found`, an older format is migrated even if the anchor shows that it was put back; see `restore`.
         """
         if not store_exists(folder):
-            raise NoStoreError(f"There is no store in {folder}, so nobody is enrolled. Run `edge-auth enroll` first.")
+            raise NoStoreError(
+                f"There is no store in {folder}, so nobody is enrolled. Run `edge-auth enroll` first, or "
+                "`edge-auth init` for an empty one."
+            )
         secret = read_secret(folder)
         database = Database(folder / DATABASE_FILE, partial(_failure, folder))
         try:
