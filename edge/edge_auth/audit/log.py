@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -122,14 +123,13 @@ class AuditLog:
 
     def forget(self, ids: Collection[str], names: Collection[str] = ()) -> int:
         """Take these members, and these further names, out of every entry. Returns how many entries changed."""
-        entries = list(self.oldest_first())  # outside the lock, which would hold up the door
-        names = {*names, *erasure.names_of(entries, ids)}
-        changed = list(erasure.erased(entries, ids, names))
+        # Outside the lock, which would hold up the door.
+        newest = next((entry.number for entry in self.newest_first()), 0)
+        names = {*names, *erasure.names_of(self.oldest_first(), ids)}
+        changed = list(erasure.erased(self.oldest_first(), ids, names))
 
         def rewrite(database: Database, header: _Header) -> _Header:
-            since = database.run(
-                "SELECT number, value FROM entries WHERE number > ?", entries[-1].number if entries else 0
-            )
+            since = database.run("SELECT number, value FROM entries WHERE number > ?", newest)
             for entry in (*changed, *erasure.erased(self._entries(header, since), ids, names)):
                 if entry.number >= header.first:
                     database.run("DELETE FROM entries WHERE number = ?", entry.number)
@@ -176,17 +176,20 @@ class AuditLog:
             header, mark, unknown = self._header(database), self._anchor.read(), self._unknown_badge(database)
             # All rows are fetched at once, so that a slow reader never holds up the door.
             rows = database.run("SELECT number, value FROM entries ORDER BY number")
-        entries = list(self._entries(header, rows, unknown))
-        forged = len(rows) - len(entries)
-        problems = _gaps(header, [entry.number for entry in entries], mark)
+        numbers, chosen = [], deque[Entry](maxlen=last)
+        for entry in self._entries(header, rows, unknown):
+            numbers.append(entry.number)
+            if wanted(entry):
+                chosen.append(entry)
+        forged = len(rows) - len(numbers)
+        problems = _gaps(header, numbers, mark)
         if forged:
             problems.insert(0, f"Entries that were altered or forged, and are not shown: {forged}.")
         if problems:
             problems.append(_RESTORE)
         for damaged in self._set_aside_logs():
             problems.append(f"An earlier log was damaged. Move {damaged} away once you have looked into it.")
-        chosen = list(filter(wanted, entries))
-        return Contents(chosen[-last:] if last else chosen, problems)
+        return Contents(list(chosen), problems)
 
     def is_whole(self) -> bool:
         """Whether every entry that should be there is, and is genuine."""

@@ -5,6 +5,8 @@ from dataclasses import asdict, replace
 from shlex import quote
 from typing import NamedTuple
 
+import numpy as np
+
 from edge_auth.capture.enrolment import typical_window
 from edge_auth.errors import UnusableSignalError
 from edge_auth.matching import peers
@@ -14,6 +16,8 @@ from edge_auth.matching.matcher import Matcher
 from edge_auth.matching.template import Template
 from edge_auth.members.member import Member, Standing
 from edge_auth.members.member_list import MemberList
+
+_AT_ONCE = 128  # members; all at once would take 20 kB for each
 
 
 class Likeness(NamedTuple):
@@ -54,8 +58,10 @@ def compare_with_others(members: MemberList, member_id: str, beat_set: BeatSet, 
             continue
         # Or the site would tighten for what each attempt is charged with already. Another model has another unit.
         margin_there = beat_set.margin if model == own_model else 0.0
-        matcher, ids = Matcher(bundle, list(people.values()), use_heights=use_heights), list(people)
-        review = peers.review(bundle.thresholds, matcher.distances(typical_window(bundle, beat_set)) + margin_there)
+        ids, templates, window = list(people), list(people.values()), typical_window(bundle, beat_set)
+        batches = (templates[at : at + _AT_ONCE] for at in range(0, len(ids), _AT_ONCE))
+        distances = [Matcher(bundle, batch, use_heights=use_heights).distances(window) for batch in batches]
+        review = peers.review(bundle.thresholds, np.concatenate(distances) + margin_there)
         compared, near, margin = found.standing
         found = Likeness(
             found.others + len(ids),
