@@ -30,6 +30,7 @@ class Source:
     """A serial `port` or `files`; with neither, the one sensor that is plugged in.
 
     `sensor` (a protocol's name), `baud`, `rate_hz` and `channel` are found out where they are left out.
+    `recording` counts from 1, in a file that holds several.
     """
 
     port: str | None = None
@@ -38,6 +39,7 @@ class Source:
     baud: int | None = None
     rate_hz: float | None = None
     channel: str | None = None
+    recording: int | None = None
 
     def __post_init__(self) -> None:
         # Programs give text for a path, a path for text, and one file for several.
@@ -48,7 +50,7 @@ class Source:
             object.__setattr__(self, "port", str(as_path(self.port)))
         if self.channel is not None:
             object.__setattr__(self, "channel", str(self.channel))
-        for key, kind in (("sensor", str), ("baud", Integral), ("rate_hz", Real)):
+        for key, kind in (("sensor", str), ("baud", Integral), ("rate_hz", Real), ("recording", Integral)):
             if not isinstance(value := getattr(self, key), kind | None):
                 raise UsageError(f"{value!r} cannot be the {key} of a Source. Leave it out to have it found.")
 
@@ -57,7 +59,10 @@ class Source:
         from edge_auth_bridge.files import read_recording
 
         return [
-            read_recording(path, rate_hz=self.rate_hz, channel=self.channel, sensor=self.sensor) for path in self.files
+            read_recording(
+                path, rate_hz=self.rate_hz, channel=self.channel, sensor=self.sensor, recording=self.recording
+            )
+            for path in self.files
         ]
 
     @contextmanager

@@ -35,12 +35,3 @@ def needs_extra(name: str) -> Iterator[None]:
         raise MissingExtraError(
             f'This needs the "{name}" extra ({error}). In the edge-auth checkout, run: pip install ".[{name}]"'
         ) from error
-
-
-@contextmanager
-def needs_library(name: str) -> Iterator[None]:
-    """For a base library that a slim install, as on 32-bit ARM, leaves out."""
-    try:
-        yield
-    except ImportError as error:
-        raise MissingExtraError(f"This needs the library {name} ({error}). Run: pip install {name}") from error

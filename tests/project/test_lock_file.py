@@ -11,7 +11,8 @@ def test_the_lock_pins_what_pyproject_asks_for():
     locked = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     project = PYPROJECT["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["train"], *extras["door"], *PYPROJECT["dependency-groups"]["dev"]]
+    wanted = [*project["dependencies"], *PYPROJECT["dependency-groups"]["dev"]]
+    wanted += [line for name in ("files", "train", "door", "web") for line in extras[name] if "edge-auth[" not in line]
     for requirement in map(Requirement, wanted):
         if not requirement.marker or requirement.marker.evaluate():
             assert locked[canonicalize_name(requirement.name)] in requirement.specifier

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from edge_auth.cli import output
 from edge_auth_bridge.errors import EdgeAuthError
@@ -28,6 +29,19 @@ def run(main: Callable[[], int], *, as_json: bool = False) -> int:
         return _report(str(error), error.exit_code, as_json)
     except KeyboardInterrupt:
         return _report("Interrupted.", EXIT_INTERRUPTED, as_json)
+    # Left to Python, a crash would exit with 1, which tells the caller that somebody was rejected.
+    except MemoryError:
+        message = "There is not enough memory. Close other programs, or use a shorter recording."
+    except Exception as error:
+        message = f"edge-auth has failed: {_where(error)}. This is a bug: please report it with this line."
+    return _report(message, EdgeAuthError.exit_code, as_json)
+
+
+def _where(error: Exception) -> str:
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def _report(message: str, exit_code: int, as_json: bool) -> int:

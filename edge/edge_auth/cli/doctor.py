@@ -10,7 +10,7 @@ from pathlib import Path
 from edge_auth.cli import options, watching
 from edge_auth.doctor import diagnose
 from edge_auth.errors import UnusableSignalError
-from edge_auth_bridge.errors import needs_library
+from edge_auth_bridge.errors import needs_extra
 
 EXAMPLE = """
 edge-auth doctor --port /dev/ttyUSB0
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     source = options.source(args)
     with watching.stoppable(), ExitStack() as stack:
         if args.plot:
-            with needs_library("pillow"):
+            with needs_extra("files"):
                 from edge_auth.doctor.picture import new_picture
 
             save_picture = stack.enter_context(new_picture(args.plot, overwrite=args.force))

@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from edge_auth.cli.parsing import whole
 from edge_auth.errors import UsageError
 from edge_auth.source import Source
 
@@ -27,6 +28,7 @@ def add_source(parser: argparse.ArgumentParser, *, many_files: bool = False) -> 
     group.add_argument("--baud", type=int, help="the port's speed, where it cannot be found out")
     group.add_argument("--rate", type=positive, metavar="HZ", help="samples a second, where it cannot be found out")
     group.add_argument("--channel", help="name or number of the channel that holds the ECG")
+    group.add_argument("--recording", type=whole(1), metavar="N", help="which one, in a file that holds several")
     parser.set_defaults(many_files=many_files)
 
 
@@ -35,7 +37,9 @@ def source(args: argparse.Namespace) -> Source:
     files = tuple(args.file or ())
     if len(files) > 1 and not args.many_files:
         raise UsageError("This command reads one recording. Give --file once.")
-    return Source(args.port, files, args.sensor, args.baud, args.rate, args.channel)
+    if args.recording and not files:
+        raise UsageError("--recording chooses within a file. Give --file too, or leave it out.")
+    return Source(args.port, files, args.sensor, args.baud, args.rate, args.channel, args.recording)
 
 
 def add_name(parser: argparse.ArgumentParser) -> None:

@@ -1,14 +1,22 @@
 """What is right and wrong with a signal, in figures and in plain words."""
 
+from array import array
+from collections import Counter
 from dataclasses import dataclass, replace
 from statistics import median
 
+import numpy as np
+
 from edge_auth.capture.enrolment import SHORTEST_S
 from edge_auth.capture.windows import Tally, analysed_windows
-from edge_auth.signal.analysis import Analysis, analyse
+from edge_auth.signal.analysis import Analysis, analyse, check_rate
+from edge_auth.signal.filters import RATE_HZ
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.recording import Recording
+
+# Analysing takes over ten times the memory of the signal, so only this much is done in one piece.
+_AT_ONCE_S, _AT_ONCE_SAMPLES = 120, 100_000
 
 # Where a fault of a usable signal is worth a word.
 _STRONG_HUM = 0.5
@@ -107,12 +115,46 @@ class Checkup:
         }
 
 
+class _Totals:
+    """The readings of a recording that is too long to analyse at once, from those of its windows."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._sums = np.zeros(3)
+        self._beats = array("q")
+        self._hum: Counter[int | None] = Counter()
+
+    def add(self, window: Recording, analysis: Analysis) -> None:
+        self._beats.extend((analysis.beats + round(self._seconds * RATE_HZ)).tolist())
+        self._sums += np.multiply(window.seconds, [analysis.contact_share, analysis.hum_ratio, analysis.clipped_share])
+        self._hum[analysis.hum_hz] += 1
+        self._seconds += window.seconds
+
+    def over(self, start: Analysis) -> Analysis:
+        """`start` keeps its trace."""
+        contact_share, hum_ratio, clipped_share = (self._sums / self._seconds).tolist()
+        return replace(
+            start,
+            beats=np.asarray(self._beats, np.intp),
+            heart_rate_bpm=None,
+            contact_share=contact_share,
+            hum_hz=self._hum.most_common(1)[0][0],
+            hum_ratio=hum_ratio,
+            clipped_share=clipped_share,
+        )
+
+
 def examine(recording: Recording, source: str = "") -> Checkup:
     """Judge a recording as `verify` and `enroll` would. A poor signal is reported, never raised."""
-    whole, tally, rates_bpm = analyse(recording), Tally(), list[float]()
+    check_rate(recording.rate_hz)
+    start = recording.cut(0, min(_AT_ONCE_S, _AT_ONCE_SAMPLES / recording.rate_hz))
+    whole, tally, rates_bpm, totals = analyse(start), Tally(), list[float](), _Totals()
     for window, analysis in analysed_windows(recording):
         tally.add(window, analysis)
+        totals.add(window, analysis)
         rates_bpm += filter(None, [analysis.heart_rate_bpm])
+    if len(start.samples) < len(recording.samples):
+        whole = totals.over(whole)
     # The whole gives the trace and the readings. The verdict is that of the windows, which is what gets compared.
     refused = tally.lasting_problem or (None if rates_bpm else tally.commonest_problem)
     if refused:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_auth.doctor.checkup import Checkup
+from edge_auth.signal.analysis import analyse
 from edge_auth.signal.filters import RATE_HZ
 from edge_auth_bridge.recording import Recording
 
@@ -23,12 +24,17 @@ class Strip:
 
 def filtered_strip(checkup: Checkup, start_s: float, seconds: float, width: int, height: int) -> Strip:
     """What the model sees, with the beats marked if they are steady."""
-    recording, trace = checkup.recording, checkup.analysis.trace
+    recording, analysis = checkup.recording, checkup.analysis
+    if min(start_s + seconds, recording.seconds) * RATE_HZ > len(analysis.trace) + 1:
+        # Of a long recording, the checkup has only the first part's trace.
+        recording, start_s = recording.cut(max(0, start_s), seconds), min(start_s, 0)
+        analysis = analyse(recording)
+    trace = analysis.trace
     positions = np.arange(max(0, round(start_s * RATE_HZ)), min(len(trace), round((start_s + seconds) * RATE_HZ)))
     sources = np.minimum(positions * recording.rate_hz / RATE_HZ, len(recording.samples) - 1).astype(np.int64)
     shown = Recording(np.where(np.isnan(recording.samples[sources]), np.nan, trace[positions]), RATE_HZ)
     strip = plain_strip(shown, min(start_s, 0), seconds, width, height)
-    columns = np.floor((checkup.analysis.beats / RATE_HZ - start_s) / seconds * width).astype(np.int64)
+    columns = np.floor((analysis.beats / RATE_HZ - start_s) / seconds * width).astype(np.int64)
     return Strip(strip.top, strip.bottom, columns[(columns >= 0) & (columns < width) & checkup.usable])
 
 

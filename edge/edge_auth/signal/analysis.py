@@ -16,9 +16,9 @@ from edge_auth.signal.gate import Opinion, describe, shipped_gate
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
-LOWEST_RATE_HZ = 100
+LOWEST_RATE_HZ = 90
 
-_RATE_TOLERANCE = 0.98  # a 100 Hz sensor may measure a little under
+_RATE_TOLERANCE = 0.99  # a sensor may measure a little under its rate
 _AUDIBLE_HUM = 0.05
 _ALL_HUM = 10.0  # what the notch leaves of it can repeat like a machine
 
@@ -70,8 +70,9 @@ class Analysis:
 def check_rate(rate_hz: float) -> None:
     if not rate_hz >= LOWEST_RATE_HZ * _RATE_TOLERANCE:
         raise UsageError(
-            f"The sample rate of {rate_hz:g} Hz is too low to show the shape of a heartbeat. "
-            f"Record at {LOWEST_RATE_HZ} Hz or more, or correct --rate."
+            f"The sample rate of {rate_hz:.4g} Hz is too low to show the shape of a heartbeat. "
+            f"It takes {LOWEST_RATE_HZ} Hz or more: shorten the sketch's delay to 2 ms and print at 115200 baud, "
+            "or choose a faster setting on the device."
         )
     if rate_hz > FASTEST_RATE_HZ:
         raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {FASTEST_RATE_HZ} Hz. Check --rate.")

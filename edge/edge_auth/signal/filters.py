@@ -18,6 +18,8 @@ MAINS_HZ = (50, 60)
 BAND_HZ = (0.7, 40)  # where half of the amplitude is left
 
 _PADDING_S = 0.8
+# A slower sensor folds the mains so far down that a notch would cut into the QRS, and ring alike for everybody.
+_FOLDING_RATE_HZ = 99.5
 _ENVELOPE_SMOOTHING = np.hanning(21)  # symmetric, so correlating with it is convolving
 
 
@@ -41,6 +43,11 @@ class _Responses:
 
 def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     """Filter samples that have no gaps."""
+    folded_rms = {}
+    if rate_hz < _FOLDING_RATE_HZ:
+        for mains_hz in MAINS_HZ:
+            hum = _fitted_hum(samples, rate_hz, rate_hz - mains_hz)
+            samples, folded_rms[mains_hz] = samples - hum, float(hum.std())
     length = round(len(samples) * RATE_HZ / rate_hz)
     padded_length = _quick_length(length + round(_PADDING_S * RATE_HZ))
     input_length = round(padded_length * rate_hz / RATE_HZ)
@@ -49,13 +56,29 @@ def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     ramp = samples[-1] + (samples[0] - samples[-1]) / padding * np.arange(padding)
     spectrum = np.fft.rfft(np.concatenate([samples, ramp]), norm="forward")
 
-    responses = _responses(input_length, padded_length)
+    responses = _responses(input_length, padded_length, notched=not folded_rms)
     kept = spectrum[: len(responses.ecg)]
     fine = np.fft.irfft(kept * responses.ecg, padded_length * FINE_STEPS, norm="forward")
     analytic = np.fft.ifft(kept * responses.qrs, padded_length, norm="forward")[:length]
     qrs_energy = np.correlate(analytic.real**2 + analytic.imag**2, _ENVELOPE_SMOOTHING, "same")
     hum_rms = {hz: sqrt(2 * np.vdot(hum := spectrum[bins], hum).real) for hz, bins in responses.hum_bins.items()}
-    return Filtered(fine[: length * FINE_STEPS], qrs_energy, hum_rms)
+    return Filtered(fine[: length * FINE_STEPS], qrs_energy, folded_rms or hum_rms)
+
+
+def _fitted_hum(samples: Floats, rate_hz: float, seen_hz: float) -> Floats:
+    """The strongest sine within a hertz of `seen_hz`, with the slow changes of its size and phase."""
+    times_s = np.arange(len(samples)) / rate_hz
+    # Differences keep the large slow waves from leaking into the estimate.
+    steps = np.diff(samples, prepend=samples[0])
+    spectrum = np.abs(np.fft.rfft(steps * np.hanning(len(steps)), 16 * len(steps)))
+    hz = np.fft.rfftfreq(16 * len(steps), 1 / rate_hz)
+    hum_hz = hz[(spectrum * (np.abs(hz - seen_hz) <= 1)).argmax()]
+    carrier = np.exp(2j * np.pi * hum_hz * times_s)
+    window = np.hanning(2 * round(float(__import__("os").environ.get("W", 2)) * rate_hz) + 1)
+    mixed, weight = (
+        np.convolve(each, window)[len(window) // 2 :][: len(steps)] for each in (steps / carrier, np.ones(len(steps)))
+    )
+    return np.asarray(2 * (mixed / weight * carrier / (1 - np.exp(-2j * np.pi * hum_hz / rate_hz))).real)
 
 
 @lru_cache(maxsize=32)
@@ -66,16 +89,17 @@ def _quick_length(at_least: int) -> int:
 
 
 @lru_cache(maxsize=32)
-def _responses(input_length: int, output_length: int) -> _Responses:
+def _responses(input_length: int, output_length: int, *, notched: bool) -> _Responses:
     bin_hz = RATE_HZ / output_length
     rate_hz = input_length * bin_hz
-    hz = np.arange(output_length // 4, dtype=np.float64) * bin_hz
+    # Up to 50 Hz, or as far as a sensor slower than 100 Hz reaches.
+    hz = np.arange(min(output_length // 4, input_length // 2 + 1), dtype=np.float64) * bin_hz
     ecg = _high_pass(hz, BAND_HZ[0]) * np.sin(np.pi / 2 * np.clip((BAND_HZ[1] + 8 - hz) / 16, 0, 1)) ** 2
     hum_bins = {}
     for mains_hz in MAINS_HZ:
         # A slow sensor folds the hum down into the ECG's band.
         seen_hz = min(mains_hz, rate_hz - mains_hz)
-        ecg *= _high_pass(np.abs(hz - seen_hz), 2)
+        ecg *= _high_pass(np.abs(hz - seen_hz), 2) if notched else 1
         hum_bins[mains_hz] = slice(round((seen_hz - 1) / bin_hz), round((seen_hz + 1) / bin_hz) + 1)
     qrs = ecg * _high_pass(hz, 9) * (1 - _high_pass(hz, 26))
     return _Responses(ecg, qrs, hum_bins)

@@ -30,7 +30,10 @@ class Survey:
         self.kinds = {column: kind_of(columns[column], rate_hz) for column in allowed}
         left = [column for column in allowed if self.kinds[column] is not Kind.COUNTER]
         self._names = [name if column in left else "" for column, name in enumerate(names)]
-        labelled = named_ecg(self._names)
+        # Beside `ecg_uV` there may be an `ecg_gain` or an `ecg_valid`.
+        waves = [name if name and self.kinds[column] is Kind.WAVE else "" for column, name in enumerate(self._names)]
+        labelled = named_ecg(waves)
+        labelled = named_ecg(self._names) if labelled is None else labelled
         self.candidates = left if labelled is None else [labelled]
 
     def of_kind(self, kind: Kind) -> list[int]:

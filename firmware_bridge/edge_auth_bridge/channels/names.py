@@ -2,9 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_auth_bridge.recording import Floats
 
 _LEAD = r"(?:ml)?i{1,3}|av[rlf]|v[1-6]"
-_ABOUT_THE_ECG = r"rate|quality|peak|beat|bpm|flag|stat|seq|index|time|off\b|\b(?:hr|rr|id|ok)\b"
+_ABOUT_THE_ECG = r"rate|quality|peak|beat|bpm|flag|stat|seq|index|time|freq|off\b|\b(?:hr|rr|id|ok)\b"
 # Best first: lead I is what two fingers give, and the device does its own filtering.
 _ECG_NAMES = (
     r"(?:e[ck]g )?(?:lead ?)?i|lead ?1",
@@ -19,6 +25,19 @@ _SHOWABLE = re.compile(
 )
 _TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
 _INTERVAL_NAME = re.compile(r"\b(?:rr|ibi)(?![a-z])|interval", re.IGNORECASE)
+_COUNTER_NAME = re.compile(
+    r"\b(?:samples?|index|idx|seq\w*|nseq|count\w*|cnt|n|i|id|no|nr|num\w*|packet|frame|row|line)\b"
+)
+_HOST_NAME = re.compile(r"host|phone|\bpc\b|arriv|receiv|\brx\b|system|computer|\bwall|server")
+_RATE_NAME = re.compile(
+    r"(?:e[ck]g )?(?:sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|frequency|fs|srate|rate(?= hz))(?: hz)?"
+)
+_RECORDING_NAME = re.compile(r"(?:subject|person|patient|participant|user|session|record(?:ing)?|trial)(?: ?id)?")
+# The AD8232's pins LO+ and LO- are high without contact.
+_LEAD_OFF_NAME = re.compile(
+    r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff)(?: .*)?|lo ?(?:plus|minus|pos|neg|[pmn12])"
+)
+_CONTACT_NAME = re.compile(r"(?:is |has |skin )?contact|(?:is )?(?:leads?|electrodes?) ?(?:on|ok|connected)")
 
 
 def named_ecg(names: Sequence[str]) -> int | None:
@@ -33,6 +52,35 @@ def named_signal(names: Sequence[str]) -> int | None:
 
 def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.search(name) and not _INTERVAL_NAME.search(name))
+
+
+def is_counter_name(name: str) -> bool:
+    return bool(_COUNTER_NAME.search(_plain(name))) and not is_time_name(name)
+
+
+def is_host_name(name: str) -> bool:
+    """Of a time that the receiving computer noted, which is later than that of the sample by a varying delay."""
+    return bool(_HOST_NAME.search(_plain(name)))
+
+
+def is_rate_name(name: str) -> bool:
+    return bool(_RATE_NAME.fullmatch(_plain(name)))
+
+
+def is_recording_name(name: str) -> bool:
+    """Of a column that tells the recordings in a file apart."""
+    return bool(_RECORDING_NAME.fullmatch(_plain(name)))
+
+
+def says_no_contact(name: str, values: Floats) -> NDArray[np.bool_] | None:
+    """Where a flag of this name reports that the fingers are off. None if the name is not that of such a flag."""
+    plain = _plain(name)
+    # A bare `lo` may also be the lower line that keeps a plotter from rescaling.
+    if plain == "lo":
+        return np.equal(values, 1) if name.strip()[-1] not in "+-" else np.greater(values, 0)
+    if _LEAD_OFF_NAME.fullmatch(plain):
+        return np.greater(values, 0)
+    return np.equal(values, 0) if _CONTACT_NAME.fullmatch(plain) else None
 
 
 def asked_for(names: Sequence[str], wanted: int | str, first_number: int = 1) -> int | None:
@@ -60,6 +108,7 @@ def _first_match(names: Sequence[str], patterns: Sequence[str]) -> int | None:
     return next(matches, None) if any(plain) else None
 
 
+@lru_cache(maxsize=256)
 def _plain(name: str) -> str:
     """'ECG_I [mV]' and 'ecg i' are one name."""
     without_unit = re.sub(r"(?<=.)[(\[].*", "", name.strip())

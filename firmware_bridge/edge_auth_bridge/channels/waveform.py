@@ -74,20 +74,30 @@ def slopes(values: Floats, rate_hz: float) -> Floats:
 def beat_strength(values: Floats, rate_hz: float) -> float:
     """How far a wave's beats stand out from its usual slopes; zero for hum, noise, drift and a single knock.
 
-    A beat is a steep slope that turns steeply back within a QRS, and it takes two at a heart's distance. An open
-    input echoes its neighbour, only weaker, so the strength keeps the signal's scale.
+    An open input echoes its neighbour, only weaker, so the strength keeps the signal's scale.
     """
+    return _beats(values, rate_hz)[0]
+
+
+def beat_interval_s(values: Floats, rate_hz: float) -> float | None:
+    """The usual time between the beats, if there are any."""
+    strength, intervals_s = _beats(values, rate_hz)
+    return float(np.median(intervals_s)) if strength else None
+
+
+def _beats(values: Floats, rate_hz: float) -> tuple[float, Floats]:
+    """A beat is a steep slope that turns steeply back within a QRS, and it takes two at a heart's distance."""
     values = values[np.isfinite(values)]
     slope = slopes(values, rate_hz)
     # Time at a rail or at rest would make any noise beside it stand out.
     sizes = np.abs(slope[slope != 0])
     if len(sizes) < _BEAT_INTERVAL_S[0] * rate_hz:
-        return 0
+        return 0, sizes[:0]
     ranks = [len(sizes) // 2, len(sizes) * 49 // 50]
     usual, steep = np.partition(sizes, ranks)[ranks]
     at = np.flatnonzero(np.abs(slope) > max(_STEEP_FACTOR * usual, steep / 3, _ROUNDING * np.ptp(values)))
     turns = at[1:][(slope[at[1:]] * slope[at[:-1]] < 0) & (np.diff(at) <= _QRS_S * rate_hz)]
     intervals_s = np.diff(turns) / rate_hz
     shortest_s, longest_s = _BEAT_INTERVAL_S
-    pairs = np.count_nonzero((shortest_s <= intervals_s) & (intervals_s <= longest_s))
-    return float(steep - usual) if pairs > len(slope) / rate_hz // _CHANCE_PAIR_S else 0
+    pairs_s = intervals_s[(shortest_s <= intervals_s) & (intervals_s <= longest_s)]
+    return float(steep - usual) if len(pairs_s) > len(slope) / rate_hz // _CHANCE_PAIR_S else 0, pairs_s

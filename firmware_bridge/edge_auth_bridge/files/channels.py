@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from edge_auth_bridge.channels.choice import NO_SIGNAL, Survey
 from edge_auth_bridge.channels.names import asked_for, choices, named_signal
 from edge_auth_bridge.channels.waveform import Kind
@@ -37,6 +39,9 @@ def choose_column(names: Sequence[str], columns: Sequence[Floats], wanted: int |
         raise FileError(NO_SIGNAL)
     if len(possible) > 1:
         possible = list(survey.beating) or possible
+    if len(possible) > 1 and survey.named(possible) is None:
+        # Hum may hide the beats. An input with nothing on it rests at a limit most of the time.
+        possible = [at for at in possible if np.mean(np.abs(np.diff(columns[at])) > 0) > 0.5] or possible
     index = possible[0] if len(possible) == 1 else survey.named(possible)
     if index is None:
         raise _undecided(names, 1)

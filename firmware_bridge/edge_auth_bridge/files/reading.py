@@ -1,42 +1,45 @@
 """Tell a file's format from its content and read one channel of it."""
 
-import csv
 import math
 import stat
-from collections.abc import Callable
-from os import PathLike
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from os import SEEK_END, PathLike
 from pathlib import Path
+from typing import IO
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.formats import (
     apple,
-    biosppy,
     capture,
     delimited,
     edf,
     heartprint,
     kardia,
-    monitor,
-    opensignals,
+    long_rows,
+    matlab,
     own,
+    opensignals,
     sparkfun,
     wfdb,
 )
 from edge_auth_bridge.recording import Recording
+
+_SPOOL_BYTES = 4_000_000
 
 # The first that knows the file reads it: the binary formats, then text with a header of its own, then bare numbers.
 FORMATS: tuple[Callable[[Contents, Options], Recording | None], ...] = (
     wfdb.read,
     edf.read,
     kardia.read,
+    matlab.read,
     capture.read,
     own.read,
     opensignals.read,
-    biosppy.read,
     apple.read,
-    monitor.read,
+    long_rows.read,
     sparkfun.read,
     heartprint.read,
 )
@@ -48,30 +51,33 @@ def read_recording(
     rate_hz: float | None = None,
     channel: int | str | None = None,
     sensor: str | None = None,
+    recording: int | None = None,
 ) -> Recording:
     """Read one channel of a file, or raise FileError with the cause and the next step.
 
     `rate_hz` is for a file that holds no rate. `channel` is a name, or a number from 1 (from 0 in WFDB).
-    `sensor` names the protocol of a saved stream.
+    `sensor` names the protocol of a saved stream. `recording` counts from 1, in a file that holds several.
     """
     if rate_hz is not None and not 0 < rate_hz < math.inf:
         raise FileError(f"The sample rate must be a positive number of hertz, not {rate_hz}.")
-    options = Options(rate_hz, channel, sensor)
+    options = Options(rate_hz, channel, sensor, recording)
     try:
-        contents = _load(Path(path))
-        for read in FORMATS:
-            if (recording := read(contents, options)) is not None:
-                return recording
-        return delimited.read(contents, options)
+        with _opened(Path(path)) as contents:
+            for read in FORMATS:
+                if (found := read(contents, options)) is not None:
+                    # These formats hold one recording.
+                    if read is not long_rows.read:
+                        options.choose_recording(1)
+                    return found
+            return delimited.read(contents, options)
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
-    except csv.Error as error:
-        raise FileError(f"Cannot read {path}: a cell is far too long. Save it as CSV, one sample a row.") from error
     except FileError as error:
         raise FileError(f"Cannot read {path}: {error}") from error
 
 
-def _load(path: Path) -> Contents:
+@contextmanager
+def _opened(path: Path) -> Iterator[Contents]:
     # WFDB's own tools name a record without a suffix.
     if not path.exists() and (header := Path(f"{path}.hea")).exists():
         path = header
@@ -79,10 +85,19 @@ def _load(path: Path) -> Contents:
     if stat.S_ISCHR(status.st_mode):
         raise FileError("it is a device, not a file. For a sensor, use --port.")
     limits.check_bytes(status.st_size)
-    with path.open("rb") as file:
-        # A pipe has no size until it has been read.
-        data = file.read((status.st_size or limits.MAX_BYTES) + 1)
-    limits.check_bytes(len(data))
-    if not data:
-        raise FileError("it is empty. Record or export it again.")
-    return Contents(path, data)
+    with path.open("rb") as opened, nullcontext(opened) if opened.seekable() else _spooled(opened) as file:
+        if not (size := file.seek(0, SEEK_END)):
+            raise FileError("it is empty. Record or export it again.")
+        yield Contents(path, file, size)
+
+
+@contextmanager
+def _spooled(pipe: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A pipe can be read only once. A long one goes to a private file that has no name."""
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(_SPOOL_BYTES) as file:
+        while piece := pipe.read(_SPOOL_BYTES // 8):
+            file.write(piece)
+            limits.check_bytes(file.tell())
+        yield file

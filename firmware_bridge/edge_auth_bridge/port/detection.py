@@ -21,7 +21,7 @@ _RARE_BAUDS = (38400, 19200, 250000, 460800, 500000, 921600, 1000000)
 # A baud is given up after meaningless bytes for this long.
 _TRY_S = 0.2
 # Text that is no reading is forgotten beyond this, so that it cannot outweigh the readings that follow.
-_BANNER_BYTES = 200
+_BANNER_BYTES = 500
 _JUDGED_BYTES = 2048
 _SILENCE_S = 0.7
 _STREAM_ENDED_S = 1.5

@@ -25,7 +25,7 @@ _SLACK_S = 0.1
 _DRIFT = 0.03
 _LONGEST_GAP_S = 4.0
 # Some sketches slow down without contact. Their pace then says nothing, and this one stands in for it.
-_SLOWEST_HZ, _STAND_IN_HZ = 100, 250.0
+_SLOWEST_HZ, _STAND_IN_HZ = 89, 250.0
 
 
 class Timeline:

@@ -1,7 +1,10 @@
-"""Text, one reading a line: `512`, `!` for lead-off, `millis,value`, several columns, or labels as in `ecg:512`."""
+"""Lines of text from a port, in the grammar of `text/`: their layout is learnt on the way, and their stamps followed."""
 
 import math
 import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +13,17 @@ from edge_auth_bridge.channels.waveform import goes_one_way
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
 from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, UNKNOWN_GAP_SAMPLES, Grid
 from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.fields import SEPARATORS, Holds, Line, split
+from edge_auth_bridge.text.layout import Layout
+from edge_auth_bridge.text.learning import learn, skeleton
 
-_LONGEST_LINE = 160
-# So many lines in a row must look alike before they are taken for the sensor's format.
+_LONGEST_LINE = 1000
+# So many readings in a row must miss the known layout before another is learnt from them.
 _LINES_TO_LEARN = 64
+# A reading may be spread over so many lines.
+_MOST_PARTS = 8
+_BATCH_LINES = 512
+_LABELLED_NUMBER = re.compile(r"[:=] ?\d")
 _STAMP_UNITS_PER_S = (1, 1e3, 1e6)
 # So many of those lines must advance a clock: fewer steps may be a flag, a heart rate or a drifting signal.
 _LEAST_TICKS = 6
@@ -23,14 +33,8 @@ _GAP_STEPS = 3.5
 # A doubled digit, or two lines run together, multiplies a reading by ten or more.
 _OUTLIER_FACTOR, _OUTLIER_FLOOR, _PEAK_DECAY = 4, 100, 0.999
 
-_NUMBER = rb"(?<![\w.])[-+]?\d{1,19}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,2})?"
-_FORMAT = re.compile(rb"(?:[A-Za-z][\w ]{0,15}[:=] ?|[A-Za-z]{1,16} )?#(?:[,;\t ]+(?:[A-Za-z]\w{0,15}[:=] ?)?#)*[,;]?")
-_LEAD_OFF = re.compile(rb"(?:[\d.]+[,;\t ]+)?(?:!|nan)[,;]?|[ -~]*lead[ -~]*off[ -~]*", re.IGNORECASE)
-_MESSAGE = re.compile(rb"|[ -~\t]*[A-Za-z]{2}[ -~\t]*")
-_NO_LINE = re.compile(rb"(?!)")
-
 # A reading, or None without one, and its distance from the one before: in bytes, or in steps of the time stamps.
-_Row = tuple[tuple[float, ...] | None, float]
+_Row = tuple[list[float] | None, float]
 
 
 class LineDecoder(Decoder):
@@ -41,71 +45,97 @@ class LineDecoder(Decoder):
 
     def __init__(self) -> None:
         # The first line may have lost its beginning.
-        self._tail = b"\0"
+        self._tail = b"\0?"
         self._tail_bytes = 0
-        self._stride = 0
-        # Lines of one shape that is not the known format, held until they prove to be a format or to be damage.
-        self._odd_shape = b""
-        self._odd_lines: list[tuple[bytes, int]] = []
+        self._stride = 0.0
+        # Lines that miss the layout, with their sizes and kinds, held until they prove to be a layout or to be damage.
+        self._odd: list[tuple[str, int, int]] = []
+        self._odd_shapes: deque[str] = deque(maxlen=2 * _MOST_PARTS)
+        self._odd_readings = 0
         self._rows: list[_Row] = []
         self._blocks: list[Block] = []
-        self._adopt(b"#")
+        self._adopt(Layout(split("0"), SEPARATORS, strict=True))
 
     def feed(self, data: bytes) -> Block:
         *lines, tail = data.split(b"\n")
-        for line in lines:
-            self._take(self._tail + line, self._tail_bytes + len(line) + 1)
+        if lines:
+            sizes = [len(line) + 1 for line in lines]
+            lines[0], sizes[0] = self._tail + lines[0], sizes[0] + self._tail_bytes
             self._tail, self._tail_bytes = b"", 0
+            texts = [line.strip().decode(errors="replace") if len(line) <= _LONGEST_LINE else "?" for line in lines]
+            # Few enough at a time that a change of layout costs little.
+            for start in range(0, len(texts), _BATCH_LINES):
+                self._take(texts[start : start + _BATCH_LINES], sizes[start : start + _BATCH_LINES])
         self._tail = (self._tail + tail)[: _LONGEST_LINE + 1]
         self._tail_bytes += len(tail)
         self._close_block()
         blocks, self._blocks = self._blocks, []
         return stack(blocks)
 
-    def _take(self, line: bytes, size: int) -> None:
-        line = line.strip() if len(line) <= _LONGEST_LINE else b"\0"
-        reading = self._pattern.fullmatch(line)
-        if not (reading or line == b"!" or _LEAD_OFF.fullmatch(line)):
-            self._take_odd(line, size)
-            return
-        self.good_bytes += size
-        if self._odd_lines:
-            self._give_up_odd_lines()
-        if reading:
-            self._add_reading(tuple(map(float, reading.groups())), size)
-        else:
-            self._add_blank(size)
+    def _take(self, lines: Sequence[str], sizes: Sequence[int], *, again: bool = False) -> None:
+        """`again` is for the lines that the layout was learnt from."""
+        layout = self._layout
+        kinds, counts, readings = self._read(lines)
+        if again and self._channels > 1 and named_ecg(self.names) != 0:
+            self._learn_stamps(np.array([numbers[0] for numbers in readings if not math.isnan(numbers[0])]))
+        end = 0
+        for at, (line, size, kind, count) in enumerate(zip(lines, sizes, kinds, counts, strict=True)):
+            end += count
+            is_known = kind <= Line.PART and not self._is_lost
+            if is_known or again or (kind == Line.LEAD_OFF and not _LABELLED_NUMBER.search(line)):
+                self.good_bytes += 0 if again else size
+                if self._odd:
+                    self._give_up_odd_lines()
+                for numbers in readings[end - count : end]:
+                    self._add_reading(numbers, size / count)
+                self._stride += 0 if count else size
+                continue
+            self._take_odd(line, size, kind)
+            if self._layout is not layout:
+                self._take(lines[at + 1 :], sizes[at + 1 :])
+                return
 
-    def _take_odd(self, line: bytes, size: int) -> None:
-        shape = re.sub(rb"[ \t]+", b" ", re.sub(_NUMBER, b"#", line.replace(b"#", b"?")))
-        if shape != self._odd_shape:
-            self._give_up_odd_lines()
-        self.good_bytes += size if self._odd_lines else 0
-        self._odd_shape = shape
-        self._odd_lines.append((line, size))
-        if not _FORMAT.fullmatch(shape):
-            self._give_up_odd_lines()
-        elif len(self._odd_lines) == _LINES_TO_LEARN:
+    def _read(self, lines: Sequence[str]) -> tuple[list[int], list[int], list[list[float]]]:
+        layout = self._layout
+        rows = layout.read(lines)
+        values = rows.values[:, layout.numeric]
+        # The time goes on without contact.
+        values[layout.no_contact(rows.values), int(self._stamp is not None) :] = np.nan
+        return rows.kinds.tolist(), rows.counts.tolist(), values.tolist()
+
+    def _take_odd(self, line: str, size: int, kind: int) -> None:
+        self._odd.append((line, size, kind))
+        shape = skeleton(line)
+        if shape in self._odd_shapes or _is_reading(shape):
+            self.good_bytes += size if shape in self._odd_shapes else 0
+            self._odd_shapes.append(shape)
+            self._odd_readings += 1
+        # Where each reading takes several lines, more lines are needed to judge the time stamps.
+        parts = len({shape.partition(":")[0] for shape in self._odd_shapes if ":" in shape}) or 1
+        if self._odd_readings >= _LINES_TO_LEARN * min(parts, 2):
             self._learn()
+        elif not self._odd_readings or len(self._odd) > _MOST_PARTS * (1 + self._odd_readings):
+            self._give_up_odd_lines()
 
     def _give_up_odd_lines(self) -> None:
         """A message from the sketch takes up time on the link only; anything else was a reading."""
-        for line, size in self._odd_lines:
-            if _MESSAGE.fullmatch(line):
+        for _, size, kind in self._odd:
+            if kind in (Line.REMARK, Line.PART):
                 self._stride += size
             else:
                 self._add_blank(size)
-        self._odd_lines = []
+        self._odd, self._odd_readings = [], 0
 
     def _learn(self) -> None:
+        lines, sizes, _ = zip(*self._odd, strict=True)
+        layout = learn(list(filter(_is_reading, lines)), strict=True)
+        if layout is None or np.sum(replace(layout).read(lines).kinds <= Line.PART) < 0.75 * self._odd_readings:
+            self._give_up_odd_lines()
+            return
         self._close_block()
-        self._adopt(self._odd_shape)
-        lines, self._odd_lines = self._odd_lines, []
-        readings = [tuple(map(float, re.findall(_NUMBER, line))) for line, _ in lines]
-        if self._channels > 1 and named_ecg(self.names) != 0:
-            self._learn_stamps(np.array([numbers[0] for numbers in readings]))
-        for numbers, (_, size) in zip(readings, lines, strict=True):
-            self._add_reading(numbers, size)
+        self._adopt(layout)
+        self._odd, self._odd_readings = [], 0
+        self._take(lines, sizes, again=True)
 
     def _learn_stamps(self, stamps: Floats) -> None:
         """Take the first column for a clock or a counter if it keeps rising, but for wrapping round."""
@@ -129,10 +159,10 @@ class LineDecoder(Decoder):
             is_named_time = is_time_name(name) or _UNIT_NAME.fullmatch(name)
             self.stamps_may_count = not is_named_time and (bool(name) or not (rises % round(max(usual, 1))).any())
 
-    def _adopt(self, shape: bytes) -> None:
-        self._pattern = _pattern_for(shape)
-        self._channels = shape.count(b"#")
-        self.names = tuple(label.strip(b",;:= ").decode() for label in shape.split(b"#")[:-1])
+    def _adopt(self, layout: Layout) -> None:
+        self._layout, self._is_lost = layout, False
+        self.names = tuple(layout.names[at] for at in layout.numeric)
+        self._channels = len(self.names)
         self._stamp = None
         # What the stamps lose when they wrap round, and how many readings are left of the gap after a restart.
         self._wrap = 0.0
@@ -145,15 +175,18 @@ class LineDecoder(Decoder):
         self._peak, self._trusts_next = 0.0, True
 
     def _close_block(self) -> None:
-        blank = (np.nan,) * self._channels
+        blank = [np.nan] * self._channels
         rows = np.array([values or blank for values, _ in self._rows], np.float64).reshape(-1, self._channels)
         steps = np.array([step for _, step in self._rows], np.float64)
         self._rows = []
         self._blocks.append(Block(self._grid.feed(steps, rows)) if self._stamp_step else Block(rows, steps))
 
-    def _add_reading(self, numbers: tuple[float, ...], size: int) -> None:
+    def _add_reading(self, numbers: list[float], size: float) -> None:
         if self._stamp is None:
             self._add(self._unless_outlier(numbers), size)
+            return
+        if math.isnan(numbers[0]):
+            self._add_blank(size)
             return
         elapsed, self._stamp = numbers[0] - self._stamp, numbers[0]
         restarts = False
@@ -165,7 +198,7 @@ class LineDecoder(Decoder):
         jumped_before, self._jumped = self._jumped, jumps
         if is_no_clock or (restarts and self._withheld) or (jumps and jumped_before):
             # The board changed its pace, or the first column was no time after all: learn it again.
-            self._pattern = _NO_LINE
+            self._is_lost = True
             for _ in range(UNKNOWN_GAP_SAMPLES):
                 self._add_blank(size)
             return
@@ -188,30 +221,34 @@ class LineDecoder(Decoder):
         self._wrap = fall + step
         return step, True
 
-    def _unless_outlier(self, values: tuple[float, ...]) -> tuple[float, ...] | None:
+    def _unless_outlier(self, values: list[float]) -> list[float] | None:
         """Text has no checksum, and one huge reading would ring in the filters for seconds. Two in a row are real."""
-        size = max(map(abs, values))
+        size = max([abs(value) for value in values if value == value], default=None)
+        if size is None:
+            return None
         if size > _OUTLIER_FACTOR * self._peak + _OUTLIER_FLOOR and not self._trusts_next:
             self._trusts_next = True
             return None
         self._peak, self._trusts_next = max(size, self._peak * _PEAK_DECAY), False
         return values
 
-    def _add_blank(self, size: int) -> None:
+    def _add_blank(self, size: float) -> None:
         if self._stamp_step:
             self._blanks += 1
             self._rows.append((None, 1))
         else:
             self._add(None, size)
 
-    def _add(self, values: tuple[float, ...] | None, size: int) -> None:
+    def _add(self, values: list[float] | None, size: float) -> None:
         self._rows.append((values, min(self._stride, LONGEST_GAP_SAMPLES)))
         self._stride = size
 
 
-def _pattern_for(shape: bytes) -> re.Pattern[bytes]:
-    literals = (rb"[ \t]+".join(map(re.escape, part.split(b" "))) for part in shape.split(b"#"))
-    return re.compile((b"(" + _NUMBER + b")").join(literals))
+def _is_reading(line: str) -> bool:
+    """Numbers, with at most one word that is no label: more is prose, or the sentence of another kind of device."""
+    fields = split(line) if line.replace("\t", " ").isprintable() and re.search(r"\d", line) else []
+    words = sum(each.holds is Holds.TEXT and not each.label for each in fields)
+    return words <= 1 and any(each.holds is Holds.NUMBER for each in fields)
 
 
 def _texts(levels: Floats) -> list[bytes]:

@@ -1,9 +1,8 @@
 """Readings taken at uneven times, put on an even grid."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from edge_auth_bridge.recording import Floats, Recording
+from edge_auth_bridge.recording import Floats
 
 # A longer break is cut to this: it separates the signal just as well, and a wild time stamp costs no memory.
 LONGEST_GAP_SAMPLES = 2048
@@ -13,7 +12,8 @@ UNKNOWN_GAP_SAMPLES = 16
 SPARKFUN_BAUD = 9600
 BITS_PER_BYTE = 10
 # Three digits and CRLF: the commonest line, and so the grid's step for a stream that the link paces.
-_BYTES_PER_SAMPLE = 5
+BYTES_PER_SAMPLE = 5
+SPARKFUN_RATE_HZ = SPARKFUN_BAUD / BITS_PER_BYTE / BYTES_PER_SAMPLE
 
 
 class Grid:
@@ -36,10 +36,3 @@ class Grid:
         self._last = times[-1] % 1, rows[-1]
         points = np.arange(first, np.floor(times[-1]) + 1)
         return np.column_stack([np.interp(points, times, column) for column in rows.T])
-
-
-def from_line_lengths(lengths: ArrayLike, values: ArrayLike, baud: int = SPARKFUN_BAUD) -> Recording:
-    """A log of a sketch with no timer, where each reading waits for the line before it. Lengths exclude CRLF."""
-    steps = (np.roll(np.asarray(lengths, np.float64), 1) + 2) / _BYTES_PER_SAMPLE
-    samples = Grid().feed(steps, np.asarray(values, np.float64)[:, None])
-    return Recording(samples[:, 0], baud / BITS_PER_BYTE / _BYTES_PER_SAMPLE)

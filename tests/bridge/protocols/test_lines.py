@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edge_auth_bridge.files.formats.sparkfun import paced
 from edge_auth_bridge.protocols.lines import LineDecoder
-from edge_auth_bridge.protocols.timing import from_line_lengths
 
 VALUES = [round(400 + 90 * np.sin(n / 5)) for n in range(200)]
 
@@ -101,6 +101,5 @@ def test_a_real_millis_log_has_its_true_rate(shared):
 def test_in_a_byte_paced_log_short_lines_follow_each_other_sooner():
     lengths = np.repeat([4, 3, 2], 100)
     times_s = np.r_[0, np.cumsum(lengths + 2)[:-1]] / 960
-    recording = from_line_lengths(lengths, times_s)
-    assert recording.rate_hz == 192
-    np.testing.assert_allclose(recording.samples, np.arange(len(recording.samples)) / 192, atol=1e-8)
+    rows = np.vstack(list(paced(np.array_split(np.column_stack([10.0 ** (lengths - 1), times_s]), 3))))
+    np.testing.assert_allclose(rows[:, 1], np.arange(len(rows)) / 192, atol=1e-8)

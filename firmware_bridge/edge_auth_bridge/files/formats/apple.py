@@ -5,29 +5,36 @@ The keys are translated, so lines are told by their values. Nothing of the heade
 
 import re
 
+from edge_auth_bridge.files import limits
+from edge_auth_bridge.files.channels import choose_channel
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.table.columns import read_table
-from edge_auth_bridge.files.table.layout import NO_SEPARATOR
-from edge_auth_bridge.files.table.numbers import TYPOGRAPHY
 from edge_auth_bridge.files.table.rows import Table
 from edge_auth_bridge.recording import Recording
 
-_HEADER_CHARS = 1000
 _DEVICE = re.compile(r"Watch\d+\W\d|Apple.Watch")
-_RATE = re.compile(r"^[^\d,\n]+,(\d{3}(?:[.,]\d+)?)(?![\d.,/-])", re.MULTILINE)
+_FIGURE = re.compile(r"^[^\d,\n]+,+(\d{3}(?:[.,]\d+)?)(?![\d.,/-])(.*)", re.MULTILINE)
+_HERTZ = re.compile(r"h[ae]?r?t?z|her[ct]|ger[ct]|гц|герц|χερτ|ヘルツ|赫|헤르츠|هرت|הרץ|हर्ट|เฮิร", re.IGNORECASE)
+# Every model samples at about 512 Hz.
+_USUAL_HZ = (500, 525)
 # A spreadsheet takes each decimal comma for a separator, and saves it again as its own, perhaps with quotes.
 _UNDO_SPREADSHEET = str.maketrans(";\t", ",,", '" ')
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
-    if not _DEVICE.search(contents.head) or not (rate := _RATE.search(_as_exported(contents.head))):
+    if not _DEVICE.search(contents.head):
         return None
-    table = Table(_as_exported(contents.text), names=["lead I"], separator=NO_SEPARATOR)
-    return read_table(table, options, float(rate[1].replace(",", ".")))
+    found = _FIGURE.findall(_as_exported(contents.head))
+    figures = [(float(figure.replace(",", ".")), unit) for figure, unit in found]
+    # Height or heart rate may stand in the header too, so a figure needs its unit, or else the usual size.
+    rates_hz = {hz for hz, unit in figures if _HERTZ.match(unit)}
+    rates_hz = rates_hz or {hz for hz, _ in figures if _USUAL_HZ[0] <= hz <= _USUAL_HZ[1]}
+    if len(rates_hz) != 1:
+        return None
+    table = Table(contents, tidy=_as_exported, separators=";")
+    choose_channel(["lead I"], options.channel)
+    samples = limits.collect(rows[:, 0] for rows in table.read(table.columns[:1]))
+    return Recording(samples, options.settle_rate(rates_hz.pop()))
 
 
 def _as_exported(text: str) -> str:
-    # Apart from the header the text is ASCII, which translates many times faster.
-    parts = (text[:_HEADER_CHARS], text[_HEADER_CHARS:])
-    plain = "".join(part.translate(TYPOGRAPHY | _UNDO_SPREADSHEET) for part in parts)
-    return re.sub(r"(?<!,),+$", "", plain, flags=re.MULTILINE)
+    return re.sub(r"^,+|(?<!,),+$", "", text.translate(_UNDO_SPREADSHEET), flags=re.MULTILINE)

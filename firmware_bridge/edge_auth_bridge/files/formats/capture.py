@@ -19,13 +19,13 @@ _OTHER_KINDS = {
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
-    start = contents.data[:_SNIFF_BYTES]
+    start = contents.read(0, _SNIFF_BYTES)
     control_count = len(start) - len(start.translate(None, _CONTROL_BYTES))
     if control_count <= _MAX_CONTROL_SHARE * len(start):
         return None
     from edge_auth_bridge.protocols import decode_capture
 
-    recording = decode_capture(contents.data, sensor=options.sensor, rate_hz=options.rate_hz, channel=options.channel)
+    recording = decode_capture(contents.file, sensor=options.sensor, rate_hz=options.rate_hz, channel=options.channel)
     if recording is None:
         raise FileError(
             next(

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.columns import find_signal
 from edge_auth_bridge.files.table.rows import Table
@@ -17,16 +18,13 @@ _MAX_BYTES = 300_000
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
-    if len(contents.data) > _MAX_BYTES or contents.text.count("\n") < _LINES - 1:
+    if not _LINES < contents.size <= _MAX_BYTES or re.search(
+        rb"[1-9]", contents.read(contents.size - _LINES // 2, _LINES)
+    ):
         return None
-    if re.search(r"[1-9]", contents.text[-_LINES // 2 :]):
-        return None
-    # Half of the lines are padding, which is quicker to count than to read.
-    end = contents.text.find("\n", len(contents.text.rstrip("0\n")) + 1) % (len(contents.text) + 1)
-    table = Table(contents.text[:end])
-    _, (values,) = table.read([find_signal(table, options)])
-    values = np.append(values, np.zeros(len(contents.text[end:].split())))
+    table = Table(contents)
+    values = limits.collect(rows[:, 0] for rows in table.read([find_signal(table.columns, options, _RATE_HZ)]))
     signal, rest = values[:_SIGNAL_LINES], values[_SIGNAL_LINES:]
-    if len(values) != _LINES or (rest % 1).any() or rest[_MAX_BEAT_LINES:].any() or not (signal % 1).any():
+    if len(values) != _LINES or np.any(rest % 1) or rest[_MAX_BEAT_LINES:].any() or not np.any(signal % 1):
         return None
     return Recording(signal, options.settle_rate(_RATE_HZ))

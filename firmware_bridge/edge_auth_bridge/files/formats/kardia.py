@@ -5,6 +5,7 @@ import struct
 import numpy as np
 
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.channels import choose_channel
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.recording import Recording
@@ -12,6 +13,8 @@ from edge_auth_bridge.recording import Recording
 _SIGNATURE = b"ALIVE\0\0\0"
 _FIRST_BLOCK = len(_SIGNATURE) + 4
 _MAX_BLOCKS = 100
+# The device records for five minutes at most, which takes 1 MB.
+_MAX_BYTES = 10_000_000
 _BLOCK_HEAD = struct.Struct("<4sI")
 _CHECKSUM = struct.Struct("<I")
 _FORMAT = struct.Struct("<BHH")
@@ -21,10 +24,11 @@ _DAMAGED = "this Kardia file is damaged or cut short. Export it again."
 
 
 def read(contents: Contents, options: Options) -> Recording | None:
-    if not contents.data.startswith(_SIGNATURE):
+    if contents.read(0, len(_SIGNATURE)) != _SIGNATURE:
         return None
+    limits.check_bytes(contents.size, _MAX_BYTES)
     try:
-        blocks = _blocks(contents.data)
+        blocks = _blocks(contents.read(0, contents.size))
         sample_format, rate_hz, nanovolts_per_count = _FORMAT.unpack_from(blocks.get(b"fmt ", b""))
     except struct.error as error:
         raise FileError(_DAMAGED) from error
@@ -32,8 +36,8 @@ def read(contents: Contents, options: Options) -> Recording | None:
         raise FileError(f"Kardia's sample format {sample_format} is not known. Export it as EDF or CSV.")
     leads = [block_id for block_id in _LEADS if block_id in blocks]
     lead = blocks[leads[choose_channel([_LEADS[block_id] for block_id in leads], options.channel)]]
-    counts = np.frombuffer(lead, "<i2", len(lead) // 2).astype(np.float64)
-    return Recording(counts * nanovolts_per_count / 1e6, options.settle_rate(float(rate_hz)))
+    counts = np.frombuffer(lead, "<i2", len(lead) // 2)
+    return Recording(counts * np.float64(nanovolts_per_count / 1e6), options.settle_rate(float(rate_hz)))
 
 
 def _blocks(data: bytes) -> dict[bytes, bytes]:

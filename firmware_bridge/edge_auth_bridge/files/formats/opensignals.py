@@ -6,7 +6,7 @@ from typing import Any
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files.channels import choose_column
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.table.clock import place_counted
+from edge_auth_bridge.files.table.clock import Clock, place
 from edge_auth_bridge.files.table.rows import Table
 from edge_auth_bridge.recording import Recording
 
@@ -16,7 +16,7 @@ _TITLE = "OpenSignals Text File Format"
 def read(contents: Contents, options: Options) -> Recording | None:
     if _TITLE not in contents.head:
         return None
-    table = Table(contents.text)
+    table = Table(contents)
     try:
         return _read_channel(table, _devices(table.preamble), options)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -52,5 +52,5 @@ def _read_channel(table: Table, devices: list[dict[str, Any]], options: Options)
         wanted = f"A{wanted}"
     signals = [columns[position].values for _, position in places]
     sequence, position = places[choose_column(labels, signals, wanted, rate_hz)]
-    _, (values, counts) = table.read([columns[position], columns[sequence]])
-    return Recording(place_counted(values, counts), rate_hz)
+    clock = Clock.counting(columns[sequence].values)
+    return Recording(place(table.read([columns[position], columns[sequence]]), clock).samples, rate_hz)

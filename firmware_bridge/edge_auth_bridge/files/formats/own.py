@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.channels import choose_channel
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.recording import Recording
+from edge_auth_bridge.text.numbers import without_absurd
 
 VERSION = 1
 
@@ -21,16 +23,16 @@ def read(contents: Contents, options: Options) -> Recording | None:
         return None
     if int(version[1]) > VERSION:
         raise FileError("a later release of edge-auth wrote it. Upgrade to read it.")
+    blocks = contents.blocks()
     try:
-        _, rate_line, _, samples = contents.text.split("\n", 3)
+        _, rate_line, _, first = f"{next(blocks)}\n".split("\n", 3)
         rate_hz = float(rate_line.removeprefix(_RATE_PREFIX))
-        values = np.fromiter((float(line[0]) for line in re.finditer(r"\S+", samples)), dtype=np.float64)
+        samples = limits.collect(without_absurd(np.array(block.split(), float)) for block in chain([first], blocks))
     except ValueError:
         # An editor or a spreadsheet has changed it, and it is still a table with a rate above it.
         return None
-    limits.check_samples(len(values))
     choose_channel(["ecg"], options.channel)
-    return Recording(values, options.settle_rate(rate_hz))
+    return Recording(samples, options.settle_rate(rate_hz))
 
 
 def to_lines(recording: Recording) -> Iterator[str]:

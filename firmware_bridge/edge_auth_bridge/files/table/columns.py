@@ -1,15 +1,19 @@
 """Tell a table's signal from its clocks, counters and flags, and make a recording of it."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from edge_auth_bridge.channels.names import is_time_name
+from edge_auth_bridge.channels.names import is_counter_name, is_host_name, is_rate_name, is_time_name
+from edge_auth_bridge.channels.waveform import beat_interval_s
+from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.channels import choose_column
 from edge_auth_bridge.files.contents import Options
-from edge_auth_bridge.files.table.clock import place_counted, place_timed, required_period, rough_period
-from edge_auth_bridge.files.table.rows import Column, Table
+from edge_auth_bridge.files.table.clock import Clock, place, required_period, rough_period
+from edge_auth_bridge.files.table.rows import Column
 from edge_auth_bridge.recording import Floats, Recording
 
 _TIME_UNITS = {
@@ -24,104 +28,181 @@ _UNIX_TIME_MS = (1e12, 4e12)
 _COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
 _LEAST_WRAPS = 3
+_RESTING_BPM = (48, 96)
+# How closely a host's stamps bear out a device's clock.
+_AGREEMENT = 0.05
 
 
-def read_table(table: Table, options: Options, stated_hz: float | None = None) -> Recording:
-    """`stated_hz` is the rate in the file's header; a time column knows better."""
-    signal = find_signal(table, options, stated_hz)
-    clock = find_clock(table)
-    if clock is None:
+def read_columns(
+    columns: Sequence[Column],
+    read: Callable[[Sequence[Column]], Iterable[Floats]],
+    options: Options,
+    stated_hz: float | None,
+) -> Recording:
+    """`read` gives the rows of some columns. `stated_hz` is the rate in the file's header; a time knows better."""
+    stated_hz = stated_hz or _rate_in_column(columns)
+    clocks = _Clocks(columns)
+    signal = _find_signal(clocks.others, options, options.rate_hz or stated_hz or clocks.rough_rate_hz())
+    time, counter = clocks.choose(signal, options.rate_hz or stated_hz)
+    if counter:
+        rate_hz = options.settle_rate(clocks.rate_hz(time, counter) if time else stated_hz)
+        return Recording(place(read([signal, counter]), Clock.counting(counter.values)).samples, rate_hz)
+    if time is None:
         rate_hz = options.settle_rate(stated_hz)
-        return Recording(table.read([signal])[1][0], rate_hz)
-
-    values, stamps = table.read([signal, clock])[1]
-    unit_s = _named_unit_s(clock)
-    if unit_s is None and _is_counter(clock):
-        return Recording(place_counted(values, stamps), options.settle_rate(stated_hz))
-    recording = place_timed(values, stamps * (unit_s or _likely_unit_s(clock, options, stated_hz)))
+        return Recording(limits.collect(rows[:, 0] for rows in read([signal])), rate_hz)
+    unit_s = _unit_s(time) or 1 / (required_period(time.values) * options.settle_rate(stated_hz))
+    recording = place(read([signal, time]), Clock(unit_s, _is_host(time)))
     return Recording(recording.samples, options.settle_rate(recording.rate_hz))
 
 
-def find_signal(table: Table, options: Options, stated_hz: float | None = None) -> Column:
-    signals = [column for column in table.columns if not (_is_clock(column) or _is_named_time(column))]
-    names, values = [column.name for column in signals], [column.values for column in signals]
-    return signals[choose_column(names, values, options.channel, options.rate_hz or stated_hz or _rough_rate_hz(table))]
+def find_signal(columns: Sequence[Column], options: Options, rate_hz: float) -> Column:
+    return _find_signal(_Clocks(columns).others, options, rate_hz)
 
 
-def find_clock(table: Table) -> Column | None:
-    """The steadiest clock, which is the sensor's own where a phone's stands beside it. Any time beats a counter."""
-    clocks = [column for column in table.columns if _is_clock(column) or _is_broken_clock(column)]
-    return min(clocks, key=lambda column: (_is_mere_counter(column), _unsteadiness(column)), default=None)
+def _find_signal(columns: Sequence[Column], options: Options, rate_hz: float) -> Column:
+    names, values = [column.name for column in columns], [column.values for column in columns]
+    return columns[choose_column(names, values, options.channel, rate_hz)]
+
+
+class _Clocks:
+    """The columns that keep rising, as no signal does. Each is a time or a counter."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        rising = [column for column in columns if _rises(column)]
+        self.others = [column for column in columns if column not in rising and not _is_named_time(column)]
+        self._counters = [column for column in rising if _is_counter(column)]
+        # Times that fall or cannot be read must be refused: passing over them would hide the gaps.
+        broken = [column for column in columns if _is_named_time(column) and not (_steps(column) >= 0).all()]
+        times = [column for column in rising if column not in self._counters] or [c for c in broken if c not in rising]
+        # A sensor's own clock comes before that of a phone or a computer, and is the steadier.
+        self._times = sorted(times, key=lambda column: (_is_host(column), _unsteadiness(column)))
+
+    def rough_rate_hz(self) -> float:
+        """Good enough to look for beats with."""
+        return next(filter(None, map(_implied_hz, self._times)), _COMMON_RATE_HZ)
+
+    def choose(self, signal: Column, known_hz: float | None) -> tuple[Column | None, Column | None]:
+        """The time, and the counter if that is to place the rows."""
+        times, counters = list(self._times), list(self._counters)
+        while times and _may_count(times[0]) and not self._is_time(times[0], signal, known_hz):
+            counters.append(times.pop(0))
+        # A counter of samples says more than one of packets, and one that skips says more than a row number.
+        counter = min(
+            counters, key=lambda column: (np.mean(_steps(column) == 0) > 0.2, not np.ptp(_steps(column))), default=None
+        )
+        if (
+            times
+            and counter
+            and not (
+                np.ptp(_steps(counter))
+                and _unsteadiness(times[0]) > max(0.1, 2 * _unsteadiness(counter))
+                and np.mean(_steps(counter) == 0) < 0.2
+            )
+        ):
+            counter = None
+        return next(iter(times), None), counter
+
+    def rate_hz(self, time: Column, counter: Column) -> float | None:
+        """Of a counter's samples, by times that are too unsteady to place them."""
+        known = np.isfinite(time.values + counter.values)
+        stamps = np.column_stack([time.values, counter.values])[known]
+        times = place([stamps], Clock.counting(counter.values)).samples
+        return place([np.column_stack([times, times])], Clock(_unit_s(time) or 1, True)).rate_hz
+
+    def _is_time(self, column: Column, signal: Column, known_hz: float | None) -> bool:
+        """Whole, even steps without a name look the same from a clock and from a counter, so others must tell."""
+        implied_hz = _implied_hz(column)
+        other_hz = known_hz or next((_implied_hz(each) for each in self._times if not _may_count(each)), None)
+        if not implied_hz or other_hz:
+            return bool(implied_hz and other_hz and math.isclose(implied_hz, other_hz, rel_tol=_AGREEMENT))
+        interval_s = beat_interval_s(signal.values, implied_hz)
+        if interval_s and not _RESTING_BPM[0] <= 60 / interval_s <= _RESTING_BPM[1]:
+            raise FileError(
+                f"column {column.position + 1} may be a time or a counter. Give the sample rate with --rate HZ; "
+                f"if that column is a time, it is --rate {implied_hz:.5g}."
+            )
+        return True
+
+
+def _rate_in_column(columns: Sequence[Column]) -> float | None:
+    rates = (np.unique(column.values[np.isfinite(column.values)]) for column in columns if is_rate_name(column.name))
+    return next((float(values[0]) for values in rates if len(values) == 1), None)
 
 
 def _steps(column: Column) -> Floats:
     return np.diff(column.values[~np.isnan(column.values)])
 
 
-def _words(name: str) -> Sequence[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
-
-
 def _named_unit_s(column: Column) -> float | None:
     if column.is_time_of_day:
         return 1.0
-    if _UNIX_TIME_MS[0] < column.values[0] < _UNIX_TIME_MS[1]:
+    if len(column.values) and _UNIX_TIME_MS[0] < column.values[-1] < _UNIX_TIME_MS[1]:
         return 1e-3
-    words = _words(column.name)
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", column.name).casefold())
     return next((unit_s for unit_s, names in _TIME_UNITS.items() if any(re.fullmatch(names, w) for w in words)), None)
+
+
+def _unit_s(column: Column) -> float | None:
+    period, (lowest, highest) = rough_period(column.values), _PLAUSIBLE_HZ
+    plausible = (unit_s for unit_s in _TIME_UNITS if period and lowest <= 1 / (period * unit_s) < highest)
+    return _named_unit_s(column) or next(plausible, None)
+
+
+def _implied_hz(column: Column) -> float | None:
+    period, unit_s = rough_period(column.values), _unit_s(column)
+    return 1 / (period * unit_s) if period and unit_s else None
 
 
 def _is_named_time(column: Column) -> bool:
     return column.is_time_of_day or is_time_name(column.name)
 
 
+def _is_host(column: Column) -> bool:
+    return column.is_arrival or is_host_name(column.name)
+
+
+def _counts_by_one(column: Column) -> bool:
+    """Each row, or each packet of rows. A clock in milliseconds at a little under 1 kHz often skips one."""
+    steps = _steps(column)
+    moves = steps[steps != 0]
+    if len(moves) < _MIN_CLOCK_ROWS or (len(moves) < 0.8 * len(steps) and _is_named_time(column)):
+        return False
+    return bool(np.mean(moves == 1) > 0.85 and np.sum(steps == 2) - np.sum(steps == 0) < 0.01 * len(steps))
+
+
 def _is_counter(column: Column) -> bool:
+    is_named = is_counter_name(column.name) and not np.any(_steps(column) % 1)
+    return (is_named or _counts_by_one(column)) and _named_unit_s(column) is None
+
+
+def _may_count(column: Column) -> bool:
     steps = _steps(column)
-    return len(steps) >= _MIN_CLOCK_ROWS and bool(np.mean(steps == 1) > 0.9 and np.mean(steps == 2) < 0.01)
+    usual = np.median(steps) if len(steps) else 0
+    is_even = usual >= 1 and not usual % 1 and np.mean(steps % usual != 0) < 0.002
+    return bool(is_even and not _is_named_time(column) and _named_unit_s(column) is None)
 
 
-def _is_mere_counter(column: Column) -> bool:
-    return _is_counter(column) and _named_unit_s(column) is None
-
-
-def _is_clock(column: Column) -> bool:
-    """No signal keeps rising. A count of beats does, but rests too long to pass for a clock unless it is named so."""
+def _rises(column: Column) -> bool:
+    """A count of beats rises too, but rests too long to pass for a clock unless it is named so."""
     steps = _steps(column)
-    enough_ticks = np.sum(steps > 0) >= (2 if _is_named_time(column) else max(_MIN_CLOCK_ROWS, len(steps) / 20))
-    return _is_counter(column) or (bool(enough_ticks) and rough_period(steps) is not None and not _goes_round(column))
-
-
-def _goes_round(column: Column) -> bool:
-    """Taken for a clock, a counter that wraps again and again would break the signal at each turn."""
-    steps = _steps(column)
+    rises = steps[steps > 0]
+    if np.mean(steps == 1 if len(steps) else 0) > 0.85 and len(steps) >= _MIN_CLOCK_ROWS:
+        return True
+    is_named = _is_named_time(column) or is_counter_name(column.name) and not re.search("(?i)beat|peak", column.name)
+    # The stamps of packets are few, but they are evenly spread.
+    ticks = np.diff(np.flatnonzero(steps))
+    is_packets = len(ticks) >= _MIN_CLOCK_ROWS and np.mean(ticks == np.median(ticks)) > 0.9 and np.median(ticks) <= 100
+    enough = len(rises) >= (2 if is_named or is_packets else max(_MIN_CLOCK_ROWS, len(steps) / 20))
+    # Taken for a clock, a counter that wraps again and again would break the signal at each turn.
     falls = steps[steps < 0]
-    return len(falls) >= _LEAST_WRAPS and bool(np.median(falls) < -0.75 * np.ptp(np.cumsum(steps)))
-
-
-def _is_broken_clock(column: Column) -> bool:
-    """Times that fall or cannot be read must be refused: passing over them would hide the gaps."""
-    return _is_named_time(column) and bool(np.any(_steps(column) < 0) or np.isnan(column.values).all())
+    goes_round = len(falls) >= _LEAST_WRAPS and np.median(falls) < -0.75 * np.ptp(np.cumsum(steps))
+    return bool(enough and not goes_round and rough_period(column.values))
 
 
 def _unsteadiness(column: Column) -> float:
+    """How much the pace varies from one tick to the next."""
     steps = _steps(column)
-    period = rough_period(steps)
-    return float(np.median(np.abs(steps / period - 1))) if period else np.inf
-
-
-def _likely_unit_s(clock: Column, options: Options, stated_hz: float | None) -> float:
-    period = required_period(_steps(clock))
-    return _plausible_unit_s(period) or 1 / (period * options.settle_rate(stated_hz))
-
-
-def _plausible_unit_s(period: float) -> float | None:
-    lowest, highest = _PLAUSIBLE_HZ
-    return next((unit_s for unit_s in _TIME_UNITS if lowest <= 1 / (period * unit_s) < highest), None)
-
-
-def _rough_rate_hz(table: Table) -> float:
-    """Good enough to look for beats with."""
-    clock = find_clock(table)
-    period = rough_period(_steps(clock)) if clock else None
-    unit_s = _plausible_unit_s(period) if period else None
-    return 1 / (period * unit_s) if period and unit_s else _COMMON_RATE_HZ
+    ticks = np.flatnonzero(steps)
+    paces = steps[ticks[1:]] / np.diff(ticks)
+    usual = np.median(paces) if len(paces) else 0
+    return float(np.minimum(np.abs(paces / usual - 1), 1).mean()) if usual > 0 else math.inf

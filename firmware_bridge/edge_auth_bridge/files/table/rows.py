@@ -1,192 +1,228 @@
-"""Cut text into a header and rows of numbers, a block at a time, so that a long file needs little memory."""
+"""Cut a text into a header and rows of numbers, a block at a time, so that a long file needs little memory."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from typing import Literal
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_auth_bridge.channels.names import is_recording_name
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
-from edge_auth_bridge.files.table import layout, numbers
+from edge_auth_bridge.files.contents import Contents, Options
+from edge_auth_bridge.files.table.header import find_names
 from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.fields import ARROW, SEPARATORS, Holds, Line, split
+from edge_auth_bridge.text.layout import Layout, Rows
+from edge_auth_bridge.text.learning import has_decimal_commas, learn, splits_numbers
+from edge_auth_bridge.text.numbers import decimal_mark
 
-_BLOCK_CHARS = 200_000
+# So many rows, from so many blocks at most, show what a column holds.
+SURVEY_ROWS, _SURVEY_BLOCKS = 20_000, 6
 _MAX_HEADER_LINES = 1000
 _MAX_COLUMNS = 100
 _MAX_UNREADABLE_SHARE = 0.05
-_BLANK = ' \t,;|"\0'
-_LEAD_OFF = ("!", "nan")
-# A comment, or a sketch's message such as `BPM: 72`. Other text stands where a sample should be.
-_REMARK = re.compile(r"^(?:# |[A-Za-z][A-Za-z ]{1,30}[:=]).*", re.MULTILINE)
-_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+# Fewer rows than this between two headers are a false start, or a page.
+_LEAST_RECORDING_ROWS = 500
+_NO_NUMBERS = "it holds no column of numbers. Export the recording as CSV, with one sample a row."
+_SPLIT_NUMBERS = (
+    "its commas seem to be both decimal marks and separators. "
+    "Save it with semicolons between the columns, or with decimal points."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column of numbers or times. `cells` are the first block of a long table, or all of a short one."""
+    """A column of numbers or times. `values` are a typical stretch of a long table, or all of a short one."""
 
     position: int
     name: str
-    is_time_of_day: bool
-    cells: Sequence[str]
-
-    @cached_property
-    def parse(self) -> numbers.Parser:
-        return numbers.parse_times_of_day if self.is_time_of_day else numbers.number_parser(self.cells)
-
-    @cached_property
-    def values(self) -> Floats:
-        return self.parse(self.cells)
+    values: Floats
+    is_time_of_day: bool = False
+    # Whether a serial monitor noted these times.
+    is_arrival: bool = False
 
 
 class Table:
-    """The numeric columns of a text. `names` serves where the header is not a row of the table."""
+    """The columns of a text. `tidy` changes each block first, and `separators` are found out unless given."""
 
-    def __init__(self, text: str, *, names: Sequence[str] | None = None, separator: str | None = None) -> None:
-        sample = [line for line in layout.sample_lines(text) if not line.startswith("#")]
-        # A log of nothing but lead-off marks has no digit, and is a recording all the same.
-        sample = sample or ["!"]
-        self._text = text
-        self._separator = separator or layout.find_separator(text, sample)
-        self._quoted = sum('"' in line for line in sample) > len(sample) / 20
+    def __init__(self, contents: Contents, *, tidy: Callable[[str], str] = str, separators: str | None = None) -> None:
+        self._contents, self._tidy = contents, tidy
+        sample = self._sample()
+        top = list(islice(chain.from_iterable(self._blocks()), _MAX_HEADER_LINES))
+        self._layout = layout = _find_layout(sample, top, separators)
+        if contents.size > 2 * limits.MAX_SAMPLES:
+            lines = sum(text.count("\n") - text.count("\n\n") for text in contents.texts())
+            limits.check_samples(lines / max(1, len(layout.cycle)) - _MAX_HEADER_LINES)
 
-        sample_rows = self._split(sample)
-        self._width = Counter(map(len, sample_rows)).most_common(1)[0][0]
-        if self._width > _MAX_COLUMNS:
-            raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
-        self._times = self._positions_of(numbers.is_time_of_day, sample_rows)
-        self._numbers = self._positions_of(_is_sample, sample_rows)
+        self._first_line = self._find_first_row(top)
+        above = [line for line in top[: self._first_line] if line.strip()]
+        self.preamble = "\n".join(above)
+        names = [] if any(layout.names) and not layout.packet else find_names(above, layout)
+        if not names and "," in layout.separators and self._has_too_few_names(above):
+            raise FileError(_SPLIT_NUMBERS)
+        layout.open_ended = len(names) > len(layout.fields)
+        layout.names = names = [
+            f"{name or label} ({each.suffix})" if each.suffix.isalpha() else name or label
+            for each, label, name in zip(
+                layout.fields, layout.names, chain(names, [""] * len(layout.fields)), strict=False
+            )
+        ]
+        self._headers = {line for line in above if len(split(line, layout.separators)) >= len(layout.fields)}
 
-        self._start, self._end = self._find_rows()
-        self.preamble = text[: self._start]
-        names = names or self._find_names()
-        self._width = max(self._width, len(names))
-
-        self._first_lines, cells = next(self._blocks())
-        self.columns = [self._column(position, names, cells) for position in sorted({*self._times, *self._numbers})]
-
-    def read(self, columns: Sequence[Column]) -> tuple[NDArray[np.int64], list[Floats]]:
-        """The index of each row's line in the text, and the whole of the given columns."""
-        lines = [self._first_lines]
-        values = [[column.values] for column in columns]
-        for column in columns:
-            _check_readable(column, self._first_lines)
-        for block_lines, cells in self._blocks(skip=1):
-            lines.append(block_lines)
-            limits.check_samples(sum(map(len, lines)))
-            for column, blocks in zip(columns, values, strict=True):
-                blocks.append(column.parse(cells[column.position :: self._width]))
-        return np.concatenate(lines), [np.concatenate(blocks) for blocks in values]
-
-    def _split(self, lines: Sequence[str]) -> list[list[str]]:
-        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
-        rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, quoting=quoting))
-        if len(rows) != len(lines):
-            raise FileError("a quoted cell runs over several lines. Save it as CSV, one sample a row.")
-        return rows
-
-    def _positions_of(self, is_kind: Callable[[str], bool], rows: Sequence[Sequence[str]]) -> list[int]:
-        return [
-            position
-            for position in range(self._width)
-            if sum(is_kind(row[position]) for row in rows if position < len(row)) > len(rows) / 2
+        self._sampled = replace(self._layout).read(sample).values[:SURVEY_ROWS]
+        if len(self._sampled) == 1:
+            raise FileError(_NO_NUMBERS)
+        self.columns = [
+            Column(at, names[at], self._sampled[:, at], each.holds is Holds.TIME, each.gap == ARROW)
+            for at, each in enumerate(layout.fields)
+            if each.holds is not Holds.TEXT
         ]
 
-    def _is_row(self, line: str) -> bool:
-        if line.strip(_BLANK).lower() in _LEAD_OFF:
-            return True
-        cells = self._split([line])[0] + [""] * self._width
-        return all(_is_sample(cells[position]) for position in self._numbers) and all(
-            numbers.is_time_of_day(cells[position]) for position in self._times
+    def read(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        """The given columns, some rows at a time. The first is the signal, which is NaN where a flag says so."""
+        return (rows for rows, _ in self._read(columns))
+
+    def read_recording(self, columns: Sequence[Column], options: Options) -> Iterator[Floats]:
+        """The same, of one of the recordings that follow each other under a repeated header or another name."""
+        starts, count, last, held = 0, 0, None, list[Floats]()
+        for rows, breaks in self._read(columns):
+            for at, part in enumerate(np.split(rows, breaks)):
+                # A header may be repeated on each page, and then the clock runs on.
+                if at and count >= _LEAST_RECORDING_ROWS and not (len(columns) > 1 and _runs_on(last, part)):
+                    count = 0
+                if count < _LEAST_RECORDING_ROWS <= count + len(part):
+                    starts += 1
+                count, last = count + len(part), part if len(part) > 1 else last
+                held.append(part)
+                if count >= _LEAST_RECORDING_ROWS:
+                    yield from held if starts == (options.recording or 1) else ()
+                    held = []
+        yield from () if starts else held
+        options.choose_recording(max(1, starts))
+
+    def _read(self, columns: Sequence[Column]) -> Iterator[tuple[Floats, list[int]]]:
+        """Also the rows before which another recording may begin."""
+        layout, positions = replace(self._layout), [column.position for column in columns]
+        named = [at for at, name in enumerate(layout.names) if is_recording_name(name) and at not in positions]
+        line_count, row_count, garbled_count, first_garbled, last_name = self._first_line, 0, 0, (0, 0), None
+        blocks = filter(None, self._blocks(skip=self._first_line))
+        lines = next(blocks, None)
+        while lines is not None:
+            following, rows = next(blocks, None), layout.read(lines)
+            odd = np.flatnonzero(~_is_whole(rows)).tolist()
+            breaks = [at for at in odd if lines[at] in self._headers]
+            keep = np.ones(len(lines), bool)
+            keep[breaks] = False
+            if following is None and len(odd) < len(lines):
+                # The footer.
+                keep[np.flatnonzero(_is_whole(rows) | _is_mark(lines, rows))[-1] + 1 :] = False
+            if named:
+                cells = layout.cells(lines)[named[0]]
+                for at in np.flatnonzero(_is_whole(rows)).tolist():
+                    breaks += [at] if last_name not in (None, cells[at]) else []
+                    last_name = cells[at]
+
+            garbled = np.argwhere(rows.garbled[:, positions] & keep[:, None]).tolist()
+            garbled = [(at, column) for at, column in garbled if re.search(r"\d", lines[at])]
+            if garbled and not garbled_count:
+                first_garbled = positions[garbled[0][1]] + 1, line_count + garbled[0][0] + 1
+            garbled_count += len({at for at, _ in garbled})
+            row_count += int(np.count_nonzero(rows.counts))
+            if garbled_count > _MAX_UNREADABLE_SHARE * max(row_count, SURVEY_ROWS if following else 0):
+                raise FileError(
+                    "column {} is not a plain number in line {} and many more. ".format(*first_garbled)
+                    + "Save it with numbers such as -12.5, the same number of them in each row."
+                )
+            values = rows.values[:, positions]
+            values[layout.no_contact(rows.values), 0] = np.nan
+            starts = np.r_[0, np.cumsum(rows.counts * keep)]
+            yield values[np.repeat(keep, rows.counts)], starts[sorted(breaks)].tolist()
+            line_count, lines = line_count + len(lines), following
+
+    def _blocks(self, start: int = 0, skip: int = 0) -> Iterator[list[str]]:
+        for block in self._contents.blocks(start):
+            lines = self._tidy(block).split("\n")
+            yield lines[skip:]
+            skip = max(0, skip - len(lines))
+
+    def _sample(self) -> list[str]:
+        """Successive lines from where there is most variety, so that no long header or lead-off decides anything."""
+        size = self._contents.size
+        starts = [size * eighth // 8 for eighth in (4, 2, 6, 0, 1, 3, 5, 7)] if size > 100_000 else [0]
+        excerpts = {start: set(next(self._contents.texts(start, 8192)).split("\n")) for start in starts}
+        start = max(
+            starts, key=lambda start: min(50, sum(bool(re.search(r"\d", line)) for line in islice(excerpts[start], 60)))
+        )
+        start = min(start, max(0, size - 200_000))
+        lines = list(chain.from_iterable(islice(self._blocks(start), _SURVEY_BLOCKS)))[bool(start) :]
+        lines = [line for line in lines if line[:1] not in "!#" and line.strip()]
+        skipped = max(0, len(lines) - SURVEY_ROWS) // 2 if start == 0 else 0
+        return lines[skipped : skipped + SURVEY_ROWS]
+
+    def _find_first_row(self, top: Sequence[str]) -> int:
+        """The index of its line. Titles lie above it."""
+        for count in (30, len(top)):
+            rows = replace(self._layout).read(top[:count])
+            # The first rows may have more columns than most.
+            if any(kind == Line.DAMAGE for kind in rows.kinds):
+                rows = replace(self._layout, open_ended=True).read(top[:count])
+            if len(found := np.flatnonzero(_is_whole(rows) | _is_mark(top[:count], rows))):
+                first = int(found[0])
+                while first and rows.kinds[first - 1] == Line.PART:
+                    first -= 1
+                return first
+        # The rows may begin with a long time without contact.
+        return int((rows.kinds == Line.LEAD_OFF).argmax())
+
+    def _has_too_few_names(self, above: Sequence[str]) -> bool:
+        """As in `time,ecg` above `4,512,25`."""
+        names = above[-1].rstrip(", ").split(",") if above else []
+        is_header = 1 < len(names) and any(re.search(r"(?i)e[ck]g|value|volt|lead", name) for name in names[1:])
+        return (
+            is_header
+            and len(names) < len(self._layout.fields)
+            and not any(self._layout.names)
+            and {each.gap for each in self._layout.fields[:-1]} == {","}
         )
 
-    def _find_rows(self) -> tuple[int, int]:
-        """Where in the text the first row starts and the last one ends; titles and footers lie outside."""
-        lines = islice(re.finditer(r"[^\n]+", self._text), _MAX_HEADER_LINES)
-        start = next((line.start() for line in lines if self._is_row(line[0])), None)
-        if start is None or not self._numbers:
-            raise FileError("it holds no column of numbers. Export the recording as CSV, with one sample a row.")
-        end = len(self._text)
-        for _ in range(_MAX_HEADER_LINES):
-            line_start = self._text.rfind("\n", 0, end) + 1
-            if self._is_row(self._text[line_start:end]):
-                break
-            end = line_start - 1
-        return start, end
 
-    def _find_names(self) -> list[str]:
-        """The last row of words above the numbers, with the units where they have a row of their own."""
-        units: list[str] = []
-        for line in reversed(re.findall(r"[^\n]+", self.preamble)):
-            cells = [cell.strip(" '\"") for cell in self._split([line.lstrip("#% ").rstrip(" ")])[0]]
-            spaces_in_names = self._separator == " " and len(cells) > self._width
-            if len(cells) <= self._numbers[-1] or spaces_in_names or not any(cells):
-                continue
-            if any(numbers.is_number(cells[position]) for position in self._numbers):
-                continue
-            if units or not all(_UNIT.fullmatch(cell) for cell in cells):
-                units += [""] * len(cells)
-                return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
-            units = cells
-        return units
-
-    def _column(self, position: int, names: Sequence[str], cells: Sequence[str]) -> Column:
-        name = names[position] if position < len(names) else ""
-        return Column(position, name, position in self._times, cells[position :: self._width])
-
-    def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[str]]]:
-        """The line index of each row, and the rows' cells end to end."""
-        start, line_index = self._start, self._text.count("\n", 0, self._start)
-        while start < self._end:
-            end = self._text.find("\n", start + _BLOCK_CHARS, self._end) % (self._end + 1)
-            block = self._text[start:end]
-            if (skip := skip - 1) < 0:
-                lines, cells = self._cut(block)
-                yield line_index + lines, cells
-            start, line_index = end + 1, line_index + block.count("\n") + 1
-
-    def _cut(self, block: str) -> tuple[NDArray[np.int64], list[str]]:
-        """Blank lines and remarks are no rows, and every row is given the same width."""
-        if self._tidy_rows.fullmatch(block):
-            cells = block.replace("\n", self._separator).split(self._separator)
-            return np.arange(len(cells) // self._width, dtype=np.int64), cells
-        lines = _REMARK.sub("", block).split("\n")
-        kept = [index for index, line in enumerate(lines) if line.strip(_BLANK)]
-        rows = self._split([lines[index] for index in kept])
-        return np.array(kept, dtype=np.int64), [cell for row in rows for cell in self._to_width(row)]
-
-    @cached_property
-    def _tidy_rows(self) -> re.Pattern[str]:
-        """Full rows that open with a number and quote nothing. Cutting those at once is three times as quick."""
-        separator = re.escape(self._separator)
-        letter = rf'[^{separator}"\n]'
-        row = rf"[-0-9]{letter}*+(?:{separator}{letter}++){{{self._width - 1}}}"
-        return re.compile(rf"{row}(?:\n{row})*+")
-
-    def _to_width(self, row: list[str]) -> list[str]:
-        # Numbers beyond the last column mean that a line end was lost, and then no cell is to be trusted.
-        if len(row) > self._width and any(map(numbers.is_number, row[self._width :])):
-            return ["0?"] * self._width
-        return row[: self._width] + [""] * (self._width - len(row))
+def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | None) -> Layout:
+    if separators is None:
+        words = [line for line in top[:100] if re.fullmatch(r"\W*[^\W\d][^,]*, *\W?[^\W\d][^,]*", line)]
+        no_comma = SEPARATORS.replace(",", "")
+        some = sample[len(sample) // 2 :][:200]
+        has_commas = 2 * sum("," in line for line in some) > len(some)
+        is_decimal = not has_commas or has_decimal_commas(sample, has_two_names=bool(words))
+        separators = no_comma if is_decimal else SEPARATORS
+    # A log of nothing but lead-off marks is a recording all the same.
+    layout = learn(sample or ["!"], separators)
+    if layout is None or not layout.numeric:
+        raise FileError(_NO_NUMBERS)
+    if "," in separators and not layout.packet and splits_numbers(sample):
+        raise FileError(_SPLIT_NUMBERS)
+    if len(layout.fields) > _MAX_COLUMNS:
+        raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
+    if "," not in separators or '"' in sample[len(sample) // 2]:
+        if any("," in line or "." in line for line in sample):
+            layout.decimal_marks = [decimal_mark(cells) for cells in layout.cells(list(replace(layout).gather(sample)))]
+    return layout
 
 
-def _is_sample(cell: str) -> bool:
-    return numbers.resembles_number(cell) or cell.strip().lower() in _LEAD_OFF
+def _is_whole(rows: Rows) -> NDArray[np.bool_]:
+    return np.asarray((rows.kinds == Line.READING) & ~rows.garbled.any(axis=1))
 
 
-def _check_readable(column: Column, lines: NDArray[np.int64]) -> None:
-    """A few garbled cells are lost samples. Many mean a way of writing numbers that is not understood."""
-    unread = np.flatnonzero(np.isnan(column.values)).tolist()
-    garbled = [index for index in unread if re.search(r"\d", column.cells[index])]
-    if len(garbled) > _MAX_UNREADABLE_SHARE * len(column.cells):
-        raise FileError(
-            f"column {column.position + 1} is not a plain number in line {lines[garbled[0]] + 1} and many more. "
-            "Save it with numbers such as -12.5, without units or brackets."
-        )
+def _is_mark(lines: Sequence[str], rows: Rows) -> NDArray[np.bool_]:
+    """A bare `!` or `nan`. Words about leads may as well be a title."""
+    marks = rows.kinds == Line.LEAD_OFF
+    marks[marks] = [not re.search("(?i)lead|contact|electrode", lines[at]) for at in np.flatnonzero(marks)]
+    return np.asarray(marks)
+
+
+def _runs_on(before: Floats | None, after: Floats) -> bool:
+    if before is None or not len(after):
+        return False
+    return bool(0 <= after[0, 1] - before[-1, 1] <= 2 * np.nanmax(np.diff(before[:, 1]), initial=0))

@@ -5,10 +5,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.table.clock import place_counted, place_timed
+from edge_auth_bridge.files.table.clock import Clock, place
 
 VALUES = np.random.default_rng(0).normal(size=6000)
 INDICES = np.arange(len(VALUES))
+
+
+def place_timed(values, times_s):
+    return place([np.column_stack([values, times_s])], Clock())
+
+
+def place_counted(values, counts):
+    return place([np.column_stack([values, counts])], Clock.counting(counts)).samples
 
 
 def without(lost):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.table import rows
+from edge_auth_bridge.files.table import clock
 
 
 def each_line(change):
@@ -108,13 +108,17 @@ def test_numbers_in_an_unknown_style_are_refused_by_line(read, microvolts):
         read(lines, rate_hz=250)
 
 
-def test_times_with_units_are_not_passed_over(read, counts):
-    with pytest.raises(FileError, match="column 1 is not a plain number in line 2 "):
-        read(["time,ecg", *(f"{4 * index} ms,{count}" for index, count in enumerate(counts))], rate_hz=250)
+def test_a_unit_may_follow_each_value_but_must_not_change(read, counts):
+    recording = read(["time,ecg", *(f"{4 * index} ms,{count} mV" for index, count in enumerate(counts))])
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, counts)
+    with pytest.raises(FileError, match="not a plain number"):
+        read([f"{count / 1000} V" if count > 520 else f"{count} mV" for count in counts], rate_hz=250)
 
 
 def test_blocks_join_without_loss(read, counts, monkeypatch):
-    monkeypatch.setattr(rows, "_BLOCK_CHARS", 3000)
+    monkeypatch.setattr(clock, "_PART_ROWS", 700)
+    monkeypatch.setattr(clock, "_WAITING_ROWS", 100)
     recording = read(f"{4 * index},{count}" for index, count in enumerate(counts))
     assert_array_equal(recording.samples, counts)
 

@@ -1,0 +1,68 @@
+"""What the lines above a table's rows say: the names of its columns, and the sample rate."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+from edge_auth_bridge.text.fields import ARROW
+from edge_auth_bridge.text.layout import Layout
+
+_RATE = re.compile(
+    r"(?:(?<![a-z])(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|fs|srate)|^\W{0,4}(?:rate|frequency))"
+    r"""(?:[ _(\[]{0,2}(?P<named>k?hz)[)\]]?)?[ \t:=,;"']{1,8}"""
+    r"(?P<whole>\d{1,6})(?:(?P<mark>[.,' ])(?P<fraction>(?<![' ])\d+|\d{3}\b)(?:[.,](?P<rest>\d+))?)?"
+    r"(?P<exponent>e\+?\d\d?)? ?(?P<unit>khz|m?s\b|bpm)?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[\d.,:]+")
+# As BioSPPy and its kin write it.
+_LABELS = re.compile(r"^\W*(?:labels|columns) ?:=? *", re.IGNORECASE)
+
+
+def stated_rate_hz(header: str) -> float | None:
+    """The rate in a line such as `Sample rate: 250 Hz` or `# fs=360`. Of several, that of the ECG, or else none."""
+    found = [(_hertz(rate), line) for line in header.split("\n") for rate in _RATE.finditer(line)]
+    rates_hz = {hz for hz, line in found if hz and re.search("e[ck]g", line, re.I)} or {hz for hz, _ in found if hz}
+    return rates_hz.pop() if len(rates_hz) == 1 else None
+
+
+def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
+    """The last row of words above the numbers, with the units where they have a row of their own."""
+    width, last = len(layout.fields), layout.numeric[-1]
+    gaps = {each.gap for each in layout.fields[:-1]} - {ARROW}
+    units: list[str] = []
+    for line in reversed(preamble):
+        cells = split_names(_LABELS.sub("", line), gaps, layout.separators)
+        if layout.packet and len(cells) >= width + layout.packet[1] - 1:
+            at, size = layout.packet
+            cells[at : at + size] = [cells[at].rstrip("0123456789_ ")]
+        spaces_in_names = gaps == {" "} and len(cells) > width
+        if len(cells) <= last or spaces_in_names or not any(cells):
+            continue
+        if any(_NUMBER.fullmatch(cells[at]) for at in layout.numeric):
+            continue
+        if units or not all(_UNIT.fullmatch(cell) for cell in cells):
+            units += [""] * len(cells)
+            return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
+        units = cells
+    return units
+
+
+def split_names(line: str, gaps: set[str], separators: str) -> list[str]:
+    line = line.lstrip("#% ").rstrip(" ")[:10_000]
+    gap = min(gaps - {" "} or gaps or {separators[0]})
+    for other in gaps - {gap}:
+        line = line.replace(other, gap)
+    return [cell.strip(" '\"") for cell in next(csv.reader([line], delimiter=gap, skipinitialspace=True), [])]
+
+
+def _hertz(rate: re.Match[str]) -> float | None:
+    unit = (rate["unit"] or rate["named"] or "hz").lower()
+    whole, fraction = rate["whole"], rate["fraction"] or "0"
+    # No ECG is sampled at 1.000 Hz, nor at 511,422.
+    if len(fraction) == 3 and len(whole) < 3 and unit == "hz" and not rate["exponent"]:
+        whole, fraction = whole + fraction, rate["rest"] or "0"
+    elif rate["mark"] in ("'", " "):
+        fraction = "0"
+    return float(f"{whole}.{fraction}{rate['exponent'] or ''}") * {"hz": 1, "khz": 1000}.get(unit, 0) or None

@@ -1,0 +1,178 @@
+"""The layout that a sensor's or a file's lines share, and reading many lines by it at once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_auth_bridge.channels.names import says_no_contact
+from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text import numbers
+from edge_auth_bridge.text.fields import ARROW, LEAD_OFF_WORDS, TIME, Field, Holds, Line, kind_of_odd
+
+_MISSING = re.compile(rf'[" ]*(?:{numbers.MISSING})?[" ,]*', re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What some lines hold. All but `values` has one entry for each line."""
+
+    kinds: NDArray[np.int64]
+    # The number of rows that the line gives: none for a remark, and several for a packet of samples.
+    counts: NDArray[np.int64]
+    # (line, field): whether something else stands where a number belongs.
+    garbled: NDArray[np.bool_]
+    # (row, field), with NaN for text and for whatever is missing.
+    values: Floats
+
+
+@dataclass(eq=False)
+class Layout:
+    fields: Sequence[Field]
+    separators: str
+    # The cables of a port lose bytes, so there a line must have every field. In a file it may lack the last ones.
+    strict: bool = False
+    # Whether further numbers may follow, as when only some rows have a heart rate.
+    open_ended: bool = False
+    # The field that holds several samples, and how many it usually has.
+    packet: tuple[int, int] | None = None
+    # How each line begins, where a reading is spread over several.
+    cycle: Sequence[str] = ()
+    # Of each field. By default they are the labels, and decimal points.
+    names: Sequence[str] = ()
+    decimal_marks: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        labels = [each.label for each in self.fields]
+        for at, each in enumerate(self.fields[:-1]):
+            if each.gap == ":":
+                labels[at : at + 2] = "time", each.label
+        self.names = self.names or labels
+        self.numeric = [at for at, each in enumerate(self.fields) if each.holds is Holds.NUMBER]
+        self.decimal_marks = self.decimal_marks or ["."] * len(self.fields)
+        self._parts = [""] * len(self.cycle)
+
+    def read(self, lines: Sequence[str]) -> Rows:
+        """Lines that follow those of the last call, without their line ends."""
+        whole = list(self.gather(lines)) if self.cycle else lines
+        kinds, counts = np.full(len(lines), Line.READING), np.ones(len(lines), np.int64)
+        garbled = np.zeros((len(lines), len(self.fields)), bool)
+        values, samples = self._read_plain(whole), None
+        if values is None:
+            values, samples = self._read_cells(self.cells(whole), counts, garbled)
+        odd = np.flatnonzero(np.isnan(values[:, self.numeric]).all(axis=1)).tolist()
+        known = {line: self._kind_of_odd(line) for line in {whole[at] for at in odd}}
+        kinds[odd] = [Line.PART if lines[at] and not whole[at] else known[whole[at]] for at in odd]
+        counts[odd] = self.packet[1] if self.packet else 1
+        counts[(kinds == Line.REMARK) | (kinds == Line.PART)] = 0
+        garbled[odd] = (kinds[odd] == Line.DAMAGE)[:, None]
+
+        values = np.repeat(values, counts, axis=0) if odd or self.packet else values
+        if self.packet and samples is not None:
+            is_read = np.repeat(kinds == Line.READING, counts)
+            values[is_read, self.packet[0]] = samples
+        return Rows(kinds, counts, garbled, values)
+
+    def no_contact(self, values: Floats) -> NDArray[np.bool_]:
+        """The rows that a flag, such as `leads_off:1`, marks."""
+        flags = (says_no_contact(self.names[at], values[:, at]) for at in self.numeric if self.names[at])
+        return np.asarray(np.any([np.zeros(len(values), bool), *(flag for flag in flags if flag is not None)], axis=0))
+
+    def gather(self, lines: Sequence[str]) -> Iterator[str]:
+        """For each line, one: empty while a reading is incomplete, and then all its lines joined.
+
+        A reading ends with the cycle's last line, or when a line comes a second time.
+        """
+        for line in lines:
+            at = next((at for at, start in enumerate(self.cycle) if line.lstrip(" ").startswith(start)), None)
+            if at is None:
+                yield line
+                continue
+            is_repeat, joined = bool(self._parts[at]), "\t".join(self._parts)
+            if is_repeat:
+                self._parts = [""] * len(self.cycle)
+            self._parts[at] = line.rstrip(self.separators + " ")
+            if all(self._parts):
+                is_repeat, joined, self._parts = True, "\t".join(self._parts), [""] * len(self.cycle)
+            yield joined if is_repeat else ""
+
+    def cells(self, lines: Sequence[str]) -> list[Sequence[str]]:
+        """The text of each field in each line. A line that does not fit has empty cells."""
+        found = self._pattern.findall("\n".join(lines)) if lines else []
+        return list(zip(*found, strict=True)) if found and len(self.fields) > 1 else [found] * len(self.fields)
+
+    def _read_plain(self, lines: Sequence[str]) -> Floats | None:
+        """Most lines are bare numbers with one separator, which NumPy reads four times as fast."""
+        gaps = {each.gap for each in self.fields[:-1]} or {";"}
+        is_bare = all(each.holds is Holds.NUMBER and not each.prefix + each.suffix for each in self.fields)
+        if is_bare and len(gaps) == 1 and not self.packet and "," not in self.decimal_marks and lines and lines[0]:
+            with suppress(ValueError):
+                values = np.loadtxt(lines, delimiter=gaps.pop(), comments=None, ndmin=2)
+                if values.shape == (len(lines), len(self.fields)):
+                    return numbers.without_absurd(values)
+        return None
+
+    def _read_cells(
+        self, cells: list[Sequence[str]], counts: NDArray[np.int64], garbled: NDArray[np.bool_]
+    ) -> tuple[Floats, Floats | None]:
+        values, samples = np.full(garbled.shape, np.nan), None
+        for at, (each, column) in enumerate(zip(self.fields, cells, strict=True)):
+            if self.packet and at == self.packet[0]:
+                packets = [re.findall(rf"[^{self.separators} ]+", cell) for cell in column]
+                samples = numbers.parse_numbers([cell for row in packets for cell in row], self.decimal_marks[at])
+                sizes = np.array(list(map(len, packets)), np.int64)
+                # A line without its samples is no reading, whatever else it holds.
+                is_read = np.bincount(np.repeat(np.arange(len(sizes)), sizes), np.isfinite(samples), len(sizes)) > 0
+                counts[:], samples = sizes, samples[np.repeat(is_read, sizes)]
+                values[is_read, at] = 0
+            elif each.holds is Holds.TIME:
+                values[:, at] = numbers.parse_times(column, unpadded=each.gap == ARROW)
+            elif each.holds is Holds.NUMBER:
+                values[:, at] = numbers.parse_numbers(column, self.decimal_marks[at])
+            if each.holds is not Holds.TEXT:
+                unread = np.flatnonzero(np.isnan(values[:, at])).tolist()
+                garbled[unread, at] = [not _MISSING.fullmatch(column[line]) for line in unread]
+        if self.packet:
+            values[np.isnan(values[:, self.packet[0]])] = np.nan
+        return values, samples
+
+    def _kind_of_odd(self, line: str) -> Line:
+        kind, start = kind_of_odd(line), self.fields[0].prefix
+        is_cut = "\t" in line if self.cycle else bool(start) and line.startswith(start)
+        return Line.DAMAGE if kind is Line.REMARK and is_cut else kind
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        more = (
+            ".*"
+            if self.open_ended
+            else rf"(?!.*{LEAD_OFF_WORDS}|!|nan)" + (r"[^\d\n]*" if self.strict else r"(?![-+.]?\d).*")
+        )
+        pattern = rf" *+(?:[{self.separators}][{self.separators} ]*+{more})?"
+        for at, each in reversed(list(enumerate(self.fields))):
+            pattern = f" *+{_literal(each.prefix)}({self._value_pattern(at)}){_literal(each.suffix)}{pattern}"
+            if at:
+                gap = self.fields[at - 1].gap
+                pattern = {" ": "[ \t]", ARROW: " +-?>"}.get(gap, f" *+{re.escape(gap)}") + pattern
+                pattern = pattern if self.strict or each.prefix or self.packet else f"(?:{pattern})?"
+        return re.compile(f"^(?:{pattern}$|.*)", re.MULTILINE)
+
+    def _value_pattern(self, at: int) -> str:
+        each = self.fields[at]
+        ends = re.escape(each.suffix[:1] + (each.gap if each.gap in (" ", ":") else "")) + r"\n"
+        cell = rf"[^{self.separators}{ends}{'' if each.holds is Holds.TEXT else ':='}]*+"
+        if self.packet and at == self.packet[0]:
+            if each.suffix or at == len(self.fields) - 1:
+                return rf"[^{re.escape(each.suffix[:1])}:=\n]*+"
+            return rf"(?:[^{self.separators} \n]++[{self.separators} ]++){{{self.packet[1] - 1}}}{cell}"
+        if each.holds is Holds.TIME:
+            return rf'"[^"\n]*"|{TIME % ("" if "," in self.separators else ",")}|{cell}'
+        return rf'"(?:[^"\n]|"")*+"|{cell}'
+
+
+def _literal(text: str) -> str:
+    return "".join(f" *+{re.escape(letter)}" for letter in text.replace(" ", "")) + " *+" * text.endswith((":", "="))

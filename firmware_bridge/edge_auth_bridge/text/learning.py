@@ -1,0 +1,171 @@
+"""Finding the layout of lines from a run of them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from edge_auth_bridge.channels.names import named_ecg
+from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.fields import SEPARATORS, Field, Holds, split
+from edge_auth_bridge.text.layout import Layout
+from edge_auth_bridge.text.numbers import is_one_number
+
+Shape = tuple[Field, ...]
+
+_SHAPE_LINES, _SHAPE_CHARS = 200, 20_000
+_COMMA_LINES = 4000
+# No board has more inputs than this, so a longer run of numbers holds samples.
+_MOST_CHANNELS = 16
+_NUMBER = re.compile(r"(?<!\w)-?\d+")
+
+
+def skeleton(line: str) -> str:
+    """The same for lines that differ only in their digits."""
+    return _NUMBER.sub("0", line)
+
+
+def learn(lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = False) -> Layout | None:
+    """The layout of most of these successive lines, if they hold any number."""
+    if not (shapes := _shapes(lines, separators)):
+        return None
+    common = [shape for shape, count in shapes.items() if count > 0.8 * max(shapes.values())]
+    # Between bare numbers, labelled lines are messages.
+    shape = max([shape for shape in common if not shape[0].label] or common, key=shapes.__getitem__)
+    cycle = list(dict.fromkeys(each[0].prefix for each in common)) if shape[0].label else []
+    if len(cycle) > 1:
+        lines = list(filter(None, Layout(shape, separators, cycle=cycle).gather(lines)))
+        shapes = _shapes(lines, separators) or shapes
+        shape = shapes.most_common(1)[0][0]
+    layout = Layout(shape, separators, strict, cycle=cycle if len(cycle) > 1 else ())
+
+    # Packets may differ in size. Then only their first samples are compared, and they end with their list or line.
+    is_ragged = shapes[shape] < 0.6 * shapes.total() and len(shape) > 5
+    first = shape[: max(4, len(shape) // 2)] if is_ragged else shape
+    if (run := _packet_run(Layout(first, separators, open_ended=is_ragged), lines)) is None:
+        return layout
+    end = (
+        next((at + 1 for at in range(run.start, len(shape)) if shape[at].suffix), len(shape)) if is_ragged else run.stop
+    )
+    packet = replace(shape[end - 1], prefix=shape[run.start].prefix)
+    return replace(
+        layout,
+        fields=(*shape[: run.start], packet, *shape[end:]),
+        packet=(run.start, end - run.start),
+        names=(),
+        decimal_marks=(),
+    )
+
+
+def has_decimal_commas(lines: Sequence[str], *, has_two_names: bool = False) -> bool:
+    """Whether the commas outside quotes are all part of numbers, such as 12,5 or 1,024, and separate nothing."""
+    lines = [re.sub(r'"[^"]*"', "x", line) if '"' in line else line for line in lines[:_COMMA_LINES]]
+    lines = [line for line in lines if "," in line.rstrip(", ")] or lines
+    if not any("," in line.rstrip(", ") for line in lines[:1]):
+        return False
+    cells = [re.split(r"[;\t| ]+", line.strip(" ,;\t")) for line in lines[:_SHAPE_LINES]]
+    numeric = [
+        all(re.fullmatch(r"[^,]*|[^,]*\d,\d[^,]*|-?\d{1,3}(,\d{3})+(\.\d+)?", cell) for cell in row) for row in cells
+    ]
+    if np.mean(numeric) < 0.9:
+        return False
+    verdicts = _comma_verdicts(lines)
+    if any(verdicts) or np.mean([sum("," in cell for cell in row) > 1 for row in cells]) > 0.5:
+        return True
+    return None in verdicts and not has_two_names
+
+
+def splits_numbers(lines: Sequence[str]) -> bool:
+    """Whether some commas are decimal marks, in lines where others separate the columns."""
+    lines = [re.sub(r'"[^"]*"', "x", line) if '"' in line else line for line in lines[:_COMMA_LINES]]
+    return any(_comma_verdicts(lines))
+
+
+def _comma_verdicts(lines: Sequence[str]) -> list[bool | None]:
+    """For each of the first commas of a line, whether it stands within a number."""
+    text = "\n".join(lines)
+    verdicts = []
+    for before in range(min(_MOST_CHANNELS, lines[len(lines) // 2].count(","))):
+        pair = r"(?:[^,\n]*[;\t| :=])?(-?[\d.]{1,20}),(\d{1,20})(?:[eE][-+]?\d+|\.\d+)?(?![\d:/-])"
+        if not re.match(rf"(?:[^,\n]*,){{{before}}}{pair}", lines[len(lines) // 2]):
+            continue
+        wholes, fractions = zip(
+            *re.findall(rf"^(?:(?:[^,\n]*,){{{before}}}{pair})?.*", text, re.MULTILINE), strict=True
+        )
+        if not any(re.search(r"\.(?!\d{3}(?!\d))|^-?0\.", whole) for whole in wholes[:_SHAPE_LINES]):
+            verdicts.append(is_one_number([whole.replace(".", "") for whole in wholes], fractions))
+    return verdicts
+
+
+def _shapes(lines: Sequence[str], separators: str) -> Counter[Shape]:
+    """How often each shape occurs, in the order of their first lines. Its fields hold what they mostly do."""
+    count = max(8, min(_SHAPE_LINES, _SHAPE_CHARS // (1 + max(map(len, lines[-9:]), default=0))))
+    some = lines[max(0, len(lines) - count) // 2 :][:count]
+    skeletons = skeleton("\n".join(some)).split("\n")
+    examples = dict(zip(skeletons, some, strict=False))
+    variants: dict[Shape, list[Shape]] = {}
+    for key, times in Counter(skeletons).items():
+        fields = split(examples.get(key, ""), separators)
+        # A note at the end of some rows makes no other layout.
+        while fields and fields[-1].holds is Holds.TEXT and not fields[-1].prefix:
+            fields.pop()
+        if any(each.holds is Holds.NUMBER for each in fields):
+            shape = (*fields[:-1], replace(fields[-1], gap=""))
+            variants.setdefault(shape, []).extend([shape] * times)
+    return Counter({tuple(map(_usual, zip(*alike, strict=True))): len(alike) for alike in variants.values()})
+
+
+def _usual(fields: Sequence[Field]) -> Field:
+    holds = Counter(each.holds for each in fields).most_common(1)[0][0]
+    return next(each for each in fields if each.holds is holds)
+
+
+def _packet_run(layout: Layout, lines: Sequence[str]) -> range | None:
+    """The neighbouring fields, if any, that are successive samples of one signal and not channels."""
+    fields = layout.fields
+    joins = [
+        one.holds is other.holds is Holds.NUMBER and not one.suffix and not other.prefix
+        for one, other in pairwise(fields)
+    ]
+    if not any(joins):
+        return None
+    values = layout.read(lines[:_COMMA_LINES]).values
+    values = values[np.isfinite(values[:, layout.numeric]).all(axis=1)]
+    if len(values) < 3:
+        return None
+    # Samples in a row differ less than a column does from row to row.
+    down = _size(np.diff(values, axis=0))
+    ratios = _size(np.diff(values, axis=1)) / (np.minimum(down[:-1], down[1:]) + 1e-100)
+    runs = []
+    for links in _stretches(joins):
+        # Hum and noise hide that, so a list under one label, or a very long row, is given the benefit of the doubt.
+        is_list = len(links) > 3 and fields[links.start].label and "[" in fields[links.start].prefix
+        is_near = (ratios > 0) & (ratios < (2 if len(links) > _MOST_CHANNELS else 0.8)) | bool(is_list)
+        runs += [
+            range(run.start, run.stop + 1)
+            for run in _stretches([at in links and near for at, near in enumerate(is_near)])
+        ]
+    runs = [run for run in runs if (run.stop == len(fields) if layout.open_ended else _runs_on(values[:, run]))]
+    named = named_ecg([fields[run.start].label for run in runs])
+    return max(runs, key=len, default=None) if named is None else runs[named]
+
+
+def _runs_on(packets: Floats) -> bool:
+    """Whether each row goes on from the end of the row before as smoothly as it runs within itself."""
+    within, between = np.abs(np.diff(packets, axis=1)).mean(), np.abs(packets[1:, 0] - packets[:-1, -1])
+    # Some packets may be lost or out of order.
+    usual = np.minimum(between, 10 * np.quantile(between, 0.75) + 10 * within).mean()
+    factor = 1.3 if packets.shape[1] < 4 else 3
+    return bool(within / factor <= usual <= within * factor)
+
+
+def _size(steps: Floats) -> Floats:
+    return np.asarray(np.sqrt((steps * steps).mean(axis=0)))
+
+
+def _stretches(flags: Sequence[bool]) -> list[range]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [range(*pair) for pair in edges.reshape(-1, 2).tolist()]

@@ -1,0 +1,110 @@
+"""The cells of one column as numbers, in whichever way the writer's locale spells them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_auth_bridge.recording import Floats
+
+# Typographic minus signs and the Arabic decimal mark; then thousands spaces and marks of direction, which go.
+TYPOGRAPHY = str.maketrans("\u2212\u2013\u066b", "--.", "\u00a0\u202f\u066c\u2019\u200e\u200f\u061c\ufeff")
+# What programs write in place of a number that they lack.
+MISSING = r"!|[-+]?(?:nan|inf)|ovf|null|none|#?n/?a|err(?:or)?|--+"
+
+_ABSURD = 1e30
+_TRUTH = {"true": 1.0, "false": 0.0}
+_TIME_OF_DAY = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,12}))?")
+
+
+def parse_numbers(cells: Sequence[str], decimal_mark: str = ".") -> Floats:
+    """What is no number becomes NaN."""
+    column = "\n".join(cells).replace('"', "").replace("'", "")
+    thousands_mark = "," if decimal_mark == "." else "."
+    if thousands_mark in column:
+        column = re.sub(rf"(?<=\d)[{thousands_mark}](?=\d{{3}}(?!\d))|,$", "", column, flags=re.MULTILINE)
+    spelled = column.replace(decimal_mark, ".").split("\n") if cells else []
+    try:
+        values = np.array(spelled, dtype=np.float64)
+    except ValueError:
+        known = {cell: _number(cell) for cell in set(spelled)}
+        values = np.array([known[cell] for cell in spelled], dtype=np.float64)
+    return without_absurd(values)
+
+
+def without_absurd(values: Floats) -> Floats:
+    values[np.abs(values) > _ABSURD] = np.nan
+    return values
+
+
+def parse_times(cells: Sequence[str], *, unpadded: bool = False) -> Floats:
+    """Seconds since midnight. The date is left aside, so its order of day and month cannot be misread.
+
+    Some serial monitors leave out leading zeros, so that `.97` is 97 ms; that is `unpadded`.
+    """
+    known = {cell: _seconds(cell, 3 if unpadded else 0) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells], dtype=np.float64)
+
+
+def decimal_mark(cells: Sequence[str]) -> str:
+    """One cell cannot tell whether 1,234 is above one or above a thousand; the whole column can."""
+    column = "\n".join(cells).replace('"', "")
+    points, commas = column.count("."), column.count(",")
+    both = re.search(r"\d[.,]\d{3}([.,])\d", column) if points and commas else None
+    if both and 3 * column.count(both[1]) > points + commas:
+        return both[1]
+    mark, other = (",", ".") if commas > points else (".", ",")
+    # A thousands mark always stands before three digits, and the signal passes from the hundreds to 'one point...'.
+    hundreds, thousands = r"^ *-?\d{3} *$", rf"^ *-?[1-9][{mark}]\d{{3}} *$"
+    groups = not re.search(rf"[{mark}](?!\d{{3}}\b)", column) and all(
+        re.search(pattern, column, re.MULTILINE) for pattern in (thousands, hundreds)
+    )
+    return other if groups or re.search(rf"\d(?:[{mark}]\d{{3}}){{2}}", column) else mark
+
+
+def is_one_number(wholes: Sequence[str], fractions: Sequence[str]) -> bool | None:
+    """Whether successive pairs such as `512,7` are numbers with decimals, or two columns. None if both fit."""
+    pairs = [pair for pair in zip(wholes, fractions, strict=True) if all(pair)]
+    if len(pairs) < max(3, len(wholes) / 2):
+        return False
+    wholes, fractions = zip(*pairs, strict=True)
+    whole, fraction = parse_numbers(wholes), parse_numbers([f"0.{digits}" for digits in fractions])
+    joined = whole + np.copysign(fraction, whole)
+    if np.isnan(joined).any() or set(fractions) == {"0", "1"}:
+        return False
+    if not np.ptp(fraction):
+        return fractions[0].startswith("0") and (len(fractions[0]) > 1 or None)
+    # Decimals carry into the whole part: 0,998 to 1,003 is a small step. Nobody writes a whole number as -0.
+    steps, carries = np.diff(joined), np.abs(np.diff(whole)) == 1
+    if ("-0" in wholes and "0" in wholes) or (carries.any() and np.abs(steps[carries]).mean() < 0.7):
+        return True
+    if not np.ptp(whole):
+        return None if _roughness(fraction) <= 1.01 * _roughness(parse_numbers(fractions)) else False
+    if np.abs(np.diff(steps)).mean() < np.abs(np.diff(whole, 2)).mean() / 2:
+        return True
+    # The decimals of a quick signal jump about at random, unlike a counter or another signal.
+    jumps = np.diff(fraction)
+    if max(map(len, fractions)) == 1:
+        return bool(
+            np.abs(jumps).mean() > 0.15 and np.bincount(np.rint(10 * jumps).astype(int) % 10).max() < 0.8 * len(jumps)
+        )
+    return bool(np.abs(jumps).mean() > 0.15 and any(re.match(r"0\d", digits) for digits in fractions))
+
+
+def _roughness(values: Floats) -> float:
+    return float(np.abs(np.diff(values)).mean() / (values.std() or 1))
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return _TRUTH.get(cell.strip().lower(), math.nan)
+
+
+def _seconds(cell: str, least_digits: int) -> float:
+    if not (time := _TIME_OF_DAY.search(cell)):
+        return math.nan
+    hours, minutes, seconds, fraction = time.groups("0")
+    return int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction.zfill(least_digits)}")
