@@ -44,6 +44,7 @@ def _parser() -> Parser:
     parser.add_argument("--visit", type=whole(0), default=0, metavar="N", help="the same person on another day")
     parser.add_argument("--rate", type=_rate, metavar="HZ", help="the file's sample rate, if it holds none")
     parser.add_argument("--channel", help="the file's channel")
+    parser.add_argument("--recording", type=whole(1), metavar="N", help="which one, in a file that holds several")
     parser.add_argument(
         "--sensor",
         "--protocol",
@@ -101,7 +102,7 @@ def _recording(args: argparse.Namespace) -> Recording:
         return simulate(args.person, _PERSON_S, _PERSON_RATE_HZ, args.visit)
     from edge_auth_bridge.files import read_recording
 
-    return read_recording(args.file, rate_hz=args.rate, channel=args.channel)
+    return read_recording(args.file, rate_hz=args.rate, channel=args.channel, recording=args.recording)
 
 
 @contextmanager

@@ -20,6 +20,8 @@ BAND_HZ = (0.7, 40)  # where half of the amplitude is left
 _PADDING_S = 0.8
 # A slower sensor folds the mains so far down that a notch would cut into the QRS, and ring alike for everybody.
 _FOLDING_RATE_HZ = 99.5
+# There, hum is fitted and subtracted, and only if it rises so far above the heartbeat's own harmonics.
+_HUM_OVER_HARMONICS, _HUM_WINDOW_S = 2.0, 4.0
 _ENVELOPE_SMOOTHING = np.hanning(21)  # symmetric, so correlating with it is convolving
 
 
@@ -66,19 +68,21 @@ def band_pass(samples: Floats, rate_hz: float) -> Filtered:
 
 
 def _fitted_hum(samples: Floats, rate_hz: float, seen_hz: float) -> Floats:
-    """The strongest sine within a hertz of `seen_hz`, with the slow changes of its size and phase."""
-    times_s = np.arange(len(samples)) / rate_hz
+    """The sine that stands out near `seen_hz`, with the slow changes of its size and phase; zeros if none does."""
     # Differences keep the large slow waves from leaking into the estimate.
     steps = np.diff(samples, prepend=samples[0])
-    spectrum = np.abs(np.fft.rfft(steps * np.hanning(len(steps)), 16 * len(steps)))
-    hz = np.fft.rfftfreq(16 * len(steps), 1 / rate_hz)
-    hum_hz = hz[(spectrum * (np.abs(hz - seen_hz) <= 1)).argmax()]
-    carrier = np.exp(2j * np.pi * hum_hz * times_s)
-    window = np.hanning(2 * round(float(__import__("os").environ.get("W", 2)) * rate_hz) + 1)
+    spectrum = np.abs(np.fft.rfft(steps * np.hanning(len(steps)), 8 * len(steps)))
+    hz = np.fft.rfftfreq(8 * len(steps), 1 / rate_hz)
+    peak = (spectrum * (np.abs(hz - seen_hz) <= 1)).argmax()
+    distance_hz = np.abs(hz - hz[peak])
+    if spectrum[peak] <= _HUM_OVER_HARMONICS * spectrum[(distance_hz > 1) & (distance_hz < 5)].max(initial=0):
+        return np.zeros(len(samples))
+    turn = 2j * np.pi * hz[peak] / rate_hz
+    carrier, half = np.exp(turn * np.arange(len(steps))), round(_HUM_WINDOW_S / 2 * rate_hz)
     mixed, weight = (
-        np.convolve(each, window)[len(window) // 2 :][: len(steps)] for each in (steps / carrier, np.ones(len(steps)))
+        np.convolve(each, np.hanning(2 * half + 1))[half:-half] for each in (steps / carrier, np.ones(len(steps)))
     )
-    return np.asarray(2 * (mixed / weight * carrier / (1 - np.exp(-2j * np.pi * hum_hz / rate_hz))).real)
+    return np.asarray(2 * (mixed / weight * carrier / (1 - np.exp(-turn))).real)
 
 
 @lru_cache(maxsize=32)

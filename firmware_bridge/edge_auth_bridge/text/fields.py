@@ -99,7 +99,7 @@ def _field_pattern(separators: str, is_spaced: bool, is_teleplot: bool) -> re.Pa
     comma = "" if "," in separators else ","
     number = rf"[-+]?[.{comma}]?\d[\d.'{comma}]*+(?:[eE][-+]?\d+)?|(?i:{MISSING}|true|false)(?!\w)"
     # Where quotes hold several numbers, they are brackets like any other.
-    list_quote = r""""(?=\[|(?!-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")(?:[-+]?[\d.]+[,; ] ?){3})"""
+    list_quote = r""""(?=\[|(?!-?\d\d?(?:,\d{3})+(?:\.\d+)?")(?:[-+]?[\d.]+[,; ] ?){3})"""
     word_label = r"(?:[^\W\d][\w+]{0,15} +){0,3}?" if is_spaced else ""
     prefix = rf" *(?:b'|[{{\[>] *|^\((?=.*,)|{list_quote})*(?:{_LABEL}(?:[{{\[] *|{list_quote})*)*{word_label}"
     # Teleplot's `>ecg:1627551892437:512` has a time before the value.

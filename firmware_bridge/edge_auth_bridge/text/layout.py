@@ -154,7 +154,9 @@ class Layout:
         )
         pattern = rf" *+(?:[{self.separators}][{self.separators} ]*+{more})?"
         for at, each in reversed(list(enumerate(self.fields))):
-            pattern = f" *+{_literal(each.prefix)}({self._value_pattern(at)}){_literal(each.suffix)}{pattern}"
+            pattern = (
+                f" *+{_literal(each.prefix)}({self._value_pattern(at)}){_literal(each.suffix, before=True)}{pattern}"
+            )
             if at:
                 gap = self.fields[at - 1].gap
                 pattern = {" ": "[ \t]", ARROW: " +-?>"}.get(gap, f" *+{re.escape(gap)}") + pattern
@@ -174,5 +176,6 @@ class Layout:
         return rf'"(?:[^"\n]|"")*+"|{cell}'
 
 
-def _literal(text: str) -> str:
-    return "".join(f" *+{re.escape(letter)}" for letter in text.replace(" ", "")) + " *+" * text.endswith((":", "="))
+def _literal(text: str, *, before: bool = False) -> str:
+    """With any padding after each letter, or before it."""
+    return "".join((" *+{}" if before else "{} *+").format(re.escape(letter)) for letter in text.replace(" ", ""))

@@ -86,17 +86,21 @@ def splits_numbers(lines: Sequence[str]) -> bool:
 
 def _comma_verdicts(lines: Sequence[str]) -> list[bool | None]:
     """For each of the first commas of a line, whether it stands within a number."""
-    text = "\n".join(lines)
-    verdicts = []
-    for before in range(min(_MOST_CHANNELS, lines[len(lines) // 2].count(","))):
-        pair = r"(?:[^,\n]*[;\t| :=])?(-?[\d.]{1,20}),(\d{1,20})(?:[eE][-+]?\d+|\.\d+)?(?![\d:/-])"
-        if not re.match(rf"(?:[^,\n]*,){{{before}}}{pair}", lines[len(lines) // 2]):
-            continue
-        wholes, fractions = zip(
-            *re.findall(rf"^(?:(?:[^,\n]*,){{{before}}}{pair})?.*", text, re.MULTILINE), strict=True
+    commas = Counter(line.count(",") for line in lines[::7]).most_common(1)[0][0]
+    lines = [line for line in lines if line.count(",") == commas]
+    start, text, verdicts = "\n".join(lines[:20]), "\n".join(lines), []
+    for before in range(min(_MOST_CHANNELS, commas)):
+        # The whole part may have points between its thousands, and no others.
+        whole = r"-?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d{1,20})"
+        pair = (
+            rf"^(?:[^,\n]*,){{{before}}}(?:[^,\n]*[;\t| :=])?({whole}),(\d{{1,20}})(?:[eE][-+]?\d+|\.\d+)?(?![\d:/-])"
         )
-        if not any(re.search(r"\.(?!\d{3}(?!\d))|^-?0\.", whole) for whole in wholes[:_SHAPE_LINES]):
-            verdicts.append(is_one_number([whole.replace(".", "") for whole in wholes], fractions))
+        if re.search(pair, start, re.MULTILINE) and len(pairs := re.findall(pair, text, re.MULTILINE)) > 0.9 * len(
+            lines
+        ):
+            verdicts.append(
+                is_one_number([whole.replace(".", "") for whole, _ in pairs], [digits for _, digits in pairs])
+            )
     return verdicts
 
 
@@ -136,34 +140,38 @@ def _packet_run(layout: Layout, lines: Sequence[str]) -> range | None:
     values = values[np.isfinite(values[:, layout.numeric]).all(axis=1)]
     if len(values) < 3:
         return None
-    # Samples in a row differ less than a column does from row to row.
     down = _size(np.diff(values, axis=0))
     ratios = _size(np.diff(values, axis=1)) / (np.minimum(down[:-1], down[1:]) + 1e-100)
     runs = []
     for links in _stretches(joins):
-        # Hum and noise hide that, so a list under one label, or a very long row, is given the benefit of the doubt.
-        is_list = len(links) > 3 and fields[links.start].label and "[" in fields[links.start].prefix
-        is_near = (ratios > 0) & (ratios < (2 if len(links) > _MOST_CHANNELS else 0.8)) | bool(is_list)
-        runs += [
-            range(run.start, run.stop + 1)
-            for run in _stretches([at in links and near for at, near in enumerate(is_near)])
-        ]
-    runs = [run for run in runs if (run.stop == len(fields) if layout.open_ended else _runs_on(values[:, run]))]
+        first = fields[links.start]
+        # Hum and noise hide how alike neighbours are, so a list in one cell gets the benefit of the doubt.
+        is_list = len(links) > 2 and first.prefix.endswith(("[", '"')) and bool(first.label or links.start)
+        is_near = ((ratios > 0) & (ratios < (3 if len(links) > _MOST_CHANNELS else 1.3))) | is_list
+        for near in _stretches([at in links and is_near[at] for at in range(len(joins))]):
+            packets, is_cut = values[:, near.start : near.stop + 1], layout.open_ended and near.stop == len(joins)
+            if is_cut or _runs_on(packets, is_list or len(near) > _MOST_CHANNELS):
+                runs.append(range(near.start, near.stop + 1))
     named = named_ecg([fields[run.start].label for run in runs])
     return max(runs, key=len, default=None) if named is None else runs[named]
 
 
-def _runs_on(packets: Floats) -> bool:
-    """Whether each row goes on from the end of the row before as smoothly as it runs within itself."""
-    within, between = np.abs(np.diff(packets, axis=1)).mean(), np.abs(packets[1:, 0] - packets[:-1, -1])
-    # Some packets may be lost or out of order.
-    usual = np.minimum(between, 10 * np.quantile(between, 0.75) + 10 * within).mean()
-    factor = 1.3 if packets.shape[1] < 4 else 3
-    return bool(within / factor <= usual <= within * factor)
+def _runs_on(packets: Floats, is_likely: bool) -> bool:
+    """Whether each row goes on from the end of the row before as smoothly as it runs within itself.
+
+    Successive samples also differ less than a column does from row to row.
+    """
+    within, between, down = (
+        float(_size(steps.ravel()))
+        for steps in (np.diff(packets, axis=1), packets[1:, 0] - packets[:-1, -1], np.diff(packets, axis=0))
+    )
+    factor = 3 if is_likely else 1.4
+    return within / factor <= between <= within * factor and (is_likely or max(within, between) < 0.93 * down)
 
 
 def _size(steps: Floats) -> Floats:
-    return np.asarray(np.sqrt((steps * steps).mean(axis=0)))
+    """A mean that the few steep steps of a QRS, or a lost packet, do not decide."""
+    return np.asarray(np.sqrt(np.abs(steps)).mean(axis=0) ** 2)
 
 
 def _stretches(flags: Sequence[bool]) -> list[range]:

@@ -47,9 +47,9 @@ def parse_times(cells: Sequence[str], *, unpadded: bool = False) -> Floats:
     return np.array([known[cell] for cell in cells], dtype=np.float64)
 
 
-def decimal_mark(cells: Sequence[str]) -> str:
-    """One cell cannot tell whether 1,234 is above one or above a thousand; the whole column can."""
-    column = "\n".join(cells).replace('"', "")
+def decimal_mark(column: str) -> str:
+    """One cell cannot tell whether 1,234 is above one or above a thousand; a column, one cell a line, can."""
+    column = column.replace('"', "")
     points, commas = column.count("."), column.count(",")
     both = re.search(r"\d[.,]\d{3}([.,])\d", column) if points and commas else None
     if both and 3 * column.count(both[1]) > points + commas:
@@ -65,10 +65,8 @@ def decimal_mark(cells: Sequence[str]) -> str:
 
 def is_one_number(wholes: Sequence[str], fractions: Sequence[str]) -> bool | None:
     """Whether successive pairs such as `512,7` are numbers with decimals, or two columns. None if both fit."""
-    pairs = [pair for pair in zip(wholes, fractions, strict=True) if all(pair)]
-    if len(pairs) < max(3, len(wholes) / 2):
+    if len(wholes) < 3:
         return False
-    wholes, fractions = zip(*pairs, strict=True)
     whole, fraction = parse_numbers(wholes), parse_numbers([f"0.{digits}" for digits in fractions])
     joined = whole + np.copysign(fraction, whole)
     if np.isnan(joined).any() or set(fractions) == {"0", "1"}:

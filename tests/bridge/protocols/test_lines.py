@@ -29,6 +29,14 @@ def readings(lines):
         "{ms}\t{v}",
         "{s:.3f}, {v}",
         "t:{ms} ecg:{v}",
+        "ECG Value: {v} mV",
+        "ECG {v} BPM 72",
+        ">ecg:{v}\r\n>bpm:72",
+        ">ecg:{ms}:{v}\u00a7mV|np",
+        '{{"ecg": {v}, "state": "lead on", "leads_off": false}}',
+        "{ms}\t{v} 7;0",
+        "({ms}, {v})",
+        "{v}\r\nLeads off: 0",
     ],
 )
 def test_the_ways_that_sketches_print_a_reading(form):
@@ -39,6 +47,20 @@ def test_the_ways_that_sketches_print_a_reading(form):
 @pytest.mark.parametrize("mark", ["!", "Leads off!", "nan"])
 def test_lead_off_marks(mark):
     np.testing.assert_array_equal(readings([1, mark, mark, 2]), [1, np.nan, np.nan, 2])
+
+
+@pytest.mark.parametrize("form", ["ecg:{},LO+:{:d}", ">ecg:{}\r\n>leads_off:{:d}", '{{"ecg":{},"leadOff":{}}}'])
+def test_a_lead_off_flag_is_read_by_its_value(form):
+    off = np.arange(len(VALUES)) // 20 == 7
+    samples = readings(form.format(value, flag) for value, flag in zip(VALUES, off.tolist(), strict=True))
+    np.testing.assert_array_equal(samples, np.where(off, np.nan, VALUES))
+
+
+@pytest.mark.parametrize("form", ['{{"ecg":[{}],"bpm":72}}', "{}"])
+def test_several_samples_in_a_line(form):
+    values = [round(400 + 90 * np.sin(n / 50)) for n in range(1000)]
+    lines = [form.format(",".join(map(str, values[at : at + 10]))) for at in range(0, 1000, 10)]
+    np.testing.assert_array_equal(readings(lines), values)
 
 
 def test_a_message_takes_time_on_the_link_but_is_no_reading():

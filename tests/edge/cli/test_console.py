@@ -26,6 +26,17 @@ def test_a_failure_is_one_harmless_message(capsys, error, exit_code, message):
     assert capsys.readouterr() == ("", message)
 
 
+@pytest.mark.parametrize(
+    ("error", "words"), [(MemoryError(), "not enough memory"), (KeyError(7), "KeyError: 7 (test_")]
+)
+def test_a_crash_is_not_taken_for_a_rejection(capsys, error, words):
+    assert console.run(raising(error), as_json=True) == 2
+    printed = capsys.readouterr()
+    assert words in printed.err
+    assert "Traceback" not in printed.err
+    assert json.loads(printed.out)["exit_code"] == 2
+
+
 def test_a_failure_under_json_is_one_object(capsys):
     console.run(raising(SensorError("No port.")), as_json=True)
     assert json.loads(capsys.readouterr().out) == {"error": "No port.", "exit_code": 2}

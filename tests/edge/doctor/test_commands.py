@@ -51,13 +51,14 @@ def test_doctor_on_a_file(run, file, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_slim_install_names_the_library_that_it_lacks(file, tmp_path):
-    slim = "import sys; sys.modules.update(PIL=None, wfdb=None); import edge_auth.__main__"
+def test_a_slim_install_names_the_extra_that_it_lacks(file, tmp_path):
+    slim = "import sys; sys.modules.update(PIL=None, wfdb=None, pymatreader=None); import edge_auth.__main__"
     (header := tmp_path / "r.hea").write_text("r 1 250 2500\n")
-    for library, options in {"pillow": [file, "--plot", tmp_path / "a.png"], "wfdb": [header]}.items():
+    (matlab := tmp_path / "a.mat").write_bytes(b"MATLAB 5.0 MAT-file".ljust(126) + b"IM")
+    for options in ([file, "--plot", tmp_path / "a.png"], [header], [matlab]):
         command = [sys.executable, "-c", slim, "doctor", "--file", *options]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert (result.returncode, result.stderr.endswith(f"Run: pip install {library}\n")) == (2, True)
+        assert (result.returncode, result.stderr.endswith('pip install ".[files]"\n')) == (2, True)
 
 
 def test_a_picture_replaces_nothing_unasked(run, file, tmp_path):

@@ -62,7 +62,7 @@ def read(contents: Contents, options: Options) -> Recording | None:
     rate_hz = options.settle_rate(_rate_hz(contents, rows[chosen]))
     parts = (_cells(text, row.separator) for number, row, text in _pieces(contents) if number == chosen)
     first = next(parts)
-    mark = decimal_mark(first)
+    mark = decimal_mark("\n".join(first))
     return Recording(limits.collect(parse_numbers(cells, mark) for cells in chain([first], parts)), rate_hz)
 
 

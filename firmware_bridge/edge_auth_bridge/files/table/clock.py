@@ -1,6 +1,6 @@
 """Put stamped or counted samples on an even grid, with NaN wherever time is missing.
 
-Stamps are evidence, not orders. A row is moved only if the signal runs more smoothly for it, and a late stamp is a loss
+Stamps are evidence, not orders. A row is moved only if clock or signal runs more evenly for it, and a late stamp is a loss
 only if the following ones never catch up.
 """
 
@@ -142,7 +142,20 @@ def _in_order(rows: Floats, clock: Clock) -> Floats:
     is_start = np.r_[True, (steps_s < 0) | (steps_s > 2.5 * np.median(steps_s[steps_s > 0]))]
     by_packet = np.argsort(times_s[is_start][np.cumsum(is_start) - 1], kind="stable")
     orders = [np.arange(len(rows)), by_packet, _without_repeats(by_row, rows)]
+    slips = [_slips(times_s[order]) for order in orders]
+    if min(slips) < min(0.02, slips[0]):
+        return rows[orders[slips.index(min(slips))]]
+    # A host's stamps, or wrong ones, are uneven in any order.
     return rows[min(orders, key=lambda order: np.nansum(np.abs(np.diff(rows[order, 0], 2))))]
+
+
+def _slips(times_s: Floats) -> float:
+    """The share of a clock's ticks that do not fit its pace."""
+    ticks = np.flatnonzero(np.diff(times_s))
+    if len(ticks) < 2:
+        return 1
+    sizes, steps_s = np.diff(ticks), np.diff(times_s[ticks])
+    return float(np.mean(np.abs(steps_s - sizes * np.median(steps_s / sizes)) > 1.1 * _ROUNDING_S))
 
 
 def _without_repeats(order: Indices, rows: Floats) -> Indices:

@@ -28,6 +28,7 @@ _UNIX_TIME_MS = (1e12, 4e12)
 _COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
 _LEAST_WRAPS = 3
+_LARGEST_PACKET = 130
 _RESTING_BPM = (48, 96)
 # How closely a host's stamps bear out a device's clock.
 _AGREEMENT = 0.05
@@ -45,7 +46,7 @@ def read_columns(
     signal = _find_signal(clocks.others, options, options.rate_hz or stated_hz or clocks.rough_rate_hz())
     time, counter = clocks.choose(signal, options.rate_hz or stated_hz)
     if counter:
-        rate_hz = options.settle_rate(clocks.rate_hz(time, counter) if time else stated_hz)
+        rate_hz = options.settle_rate(_counted_hz(time, counter) if time else stated_hz)
         return Recording(place(read([signal, counter]), Clock.counting(counter.values)).samples, rate_hz)
     if time is None:
         rate_hz = options.settle_rate(stated_hz)
@@ -87,27 +88,12 @@ class _Clocks:
         while times and _may_count(times[0]) and not self._is_time(times[0], signal, known_hz):
             counters.append(times.pop(0))
         # A counter of samples says more than one of packets, and one that skips says more than a row number.
-        counter = min(
-            counters, key=lambda column: (np.mean(_steps(column) == 0) > 0.2, not np.ptp(_steps(column))), default=None
-        )
-        if (
-            times
-            and counter
-            and not (
-                np.ptp(_steps(counter))
-                and _unsteadiness(times[0]) > max(0.1, 2 * _unsteadiness(counter))
-                and np.mean(_steps(counter) == 0) < 0.2
-            )
-        ):
-            counter = None
-        return next(iter(times), None), counter
-
-    def rate_hz(self, time: Column, counter: Column) -> float | None:
-        """Of a counter's samples, by times that are too unsteady to place them."""
-        known = np.isfinite(time.values + counter.values)
-        stamps = np.column_stack([time.values, counter.values])[known]
-        times = place([stamps], Clock.counting(counter.values)).samples
-        return place([np.column_stack([times, times])], Clock(_unit_s(time) or 1, True)).rate_hz
+        counters.sort(key=lambda column: (_is_shared(column), not np.ptp(_steps(column))))
+        time, counter = next(iter(times), None), next(iter(counters), None)
+        if time and counter:
+            skips = np.ptp(_steps(counter)) and not _is_shared(counter)
+            return time, counter if skips and _unsteadiness(time) > max(0.1, 2 * _unsteadiness(counter)) else None
+        return time, counter
 
     def _is_time(self, column: Column, signal: Column, known_hz: float | None) -> bool:
         """Whole, even steps without a name look the same from a clock and from a counter, so others must tell."""
@@ -122,6 +108,14 @@ class _Clocks:
                 f"if that column is a time, it is --rate {implied_hz:.5g}."
             )
         return True
+
+
+def _counted_hz(time: Column, counter: Column) -> float | None:
+    """The rate of a counter's samples, by times that are too unsteady to place them."""
+    times = place([np.column_stack([time.values, counter.values])], Clock.counting(counter.values)).samples
+    known = np.flatnonzero(np.isfinite(times))
+    period, unit_s = rough_period(np.interp(np.arange(len(times)), known, times[known])), _unit_s(time)
+    return 1 / (period * unit_s) if period and unit_s else None
 
 
 def _rate_in_column(columns: Sequence[Column]) -> float | None:
@@ -182,21 +176,27 @@ def _may_count(column: Column) -> bool:
     return bool(is_even and not _is_named_time(column) and _named_unit_s(column) is None)
 
 
+def _is_shared(column: Column) -> bool:
+    """Whether all rows of a packet bear one stamp."""
+    return bool(np.mean(_steps(column) == 0) > 0.2)
+
+
 def _rises(column: Column) -> bool:
-    """A count of beats rises too, but rests too long to pass for a clock unless it is named so."""
+    """A count of beats rises too, but rests too long to pass for a clock."""
     steps = _steps(column)
-    rises = steps[steps > 0]
-    if np.mean(steps == 1 if len(steps) else 0) > 0.85 and len(steps) >= _MIN_CLOCK_ROWS:
+    rises, falls = steps[steps > 0], steps[steps < 0]
+    if len(steps) >= _MIN_CLOCK_ROWS and np.mean(steps == 1) > 0.85:
         return True
-    is_named = _is_named_time(column) or is_counter_name(column.name) and not re.search("(?i)beat|peak", column.name)
-    # The stamps of packets are few, but they are evenly spread.
-    ticks = np.diff(np.flatnonzero(steps))
-    is_packets = len(ticks) >= _MIN_CLOCK_ROWS and np.mean(ticks == np.median(ticks)) > 0.9 and np.median(ticks) <= 100
-    enough = len(rises) >= (2 if is_named or is_packets else max(_MIN_CLOCK_ROWS, len(steps) / 20))
     # Taken for a clock, a counter that wraps again and again would break the signal at each turn.
-    falls = steps[steps < 0]
     goes_round = len(falls) >= _LEAST_WRAPS and np.median(falls) < -0.75 * np.ptp(np.cumsum(steps))
-    return bool(enough and not goes_round and rough_period(column.values))
+    if goes_round or not rough_period(column.values):
+        return False
+    if _is_named_time(column) or len(rises) >= max(_MIN_CLOCK_ROWS, len(steps) / 20):
+        return True
+    # Packets are counted at even steps, or stamped in proportion to their size.
+    most_unsteady = 0.01 if np.median(rises) == 1 else 0.2
+    is_often = len(rises) >= max(_MIN_CLOCK_ROWS, len(steps) / _LARGEST_PACKET)
+    return is_often and _unsteadiness(column) < most_unsteady
 
 
 def _unsteadiness(column: Column) -> float:

@@ -170,10 +170,8 @@ class Table:
             if any(kind == Line.DAMAGE for kind in rows.kinds):
                 rows = replace(self._layout, open_ended=True).read(top[:count])
             if len(found := np.flatnonzero(_is_whole(rows) | _is_mark(top[:count], rows))):
-                first = int(found[0])
-                while first and rows.kinds[first - 1] == Line.PART:
-                    first -= 1
-                return first
+                parts = np.flatnonzero(rows.kinds[: found[0]] == Line.PART)
+                return int(min([found[0], *parts[1 - len(self._layout.cycle) :]]))
         # The rows may begin with a long time without contact.
         return int((rows.kinds == Line.LEAD_OFF).argmax())
 
@@ -205,9 +203,13 @@ def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | No
         raise FileError(_SPLIT_NUMBERS)
     if len(layout.fields) > _MAX_COLUMNS:
         raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
-    if "," not in separators or '"' in sample[len(sample) // 2]:
-        if any("," in line or "." in line for line in sample):
-            layout.decimal_marks = [decimal_mark(cells) for cells in layout.cells(list(replace(layout).gather(sample)))]
+    if ("," not in separators or '"' in sample[len(sample) // 2]) and any(
+        "," in line or "." in line for line in sample
+    ):
+        columns = ["\n".join(cells) for cells in layout.cells(list(replace(layout).gather(sample)))]
+        if layout.packet:
+            columns[layout.packet[0]] = re.sub(f"[{separators} ]+", "\n", columns[layout.packet[0]])
+        layout.decimal_marks = list(map(decimal_mark, columns))
     return layout
 
 

@@ -6,9 +6,11 @@ import edfio
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import read_recording
+from edge_auth_bridge.files.formats import edf
 
 
 @pytest.fixture
@@ -52,6 +54,43 @@ def test_wfdb_damage(record):
     assert "Jane" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("line", "changed"),
+    [
+        ("r 2 360 3000", "r.mat 2 360 3000 05-May-2020 09:49:17"),
+        ("r 2 360 3000", "\ufeff# Jos\u00e9\r\n\r\nMy-record(1)\t2\t360/1 0 25:61 2006\r"),
+        ("r 2 360 3000", "r 2 360"),
+        ("r.dat", "C:\\data\\R.DAT"),
+        ("r.dat", "renamed.dat"),
+        ("/mV", "/\u00b5V"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_wfdb_headers_as_data_sets_have_them(record, line, changed):
+    expected, header = read_recording(record), record.with_suffix(".hea")
+    header.write_text(header.read_text().replace(line, changed))
+    assert read_recording(record).rate_hz == 360
+    assert_allclose(read_recording(record).samples, expected.samples)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        lambda ecg: {"ecg": ecg, "other": ecg[::-1], "Fs": 250},
+        lambda ecg: {"data": np.column_stack([np.arange(len(ecg)) / 250, 0 * ecg, ecg])},
+        lambda ecg: {"record": {"val": ecg.astype("i2")[None], "samplingRate": 250.0, "name": "Jane"}},
+    ],
+)
+def test_matlab(tmp_path, counts, variables):
+    pytest.importorskip("pymatreader")
+    savemat(path := tmp_path / "a.mat", variables(counts), do_compression=True)
+    assert read_recording(path).rate_hz == 250
+    assert_array_equal(read_recording(path).samples, counts)
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(FileError, match="damaged"):
+        read_recording(path)
+
+
 def test_ecg_id_gives_the_raw_channel(data):
     raw = np.fromfile(data / "ecg-id/Person_01/rec_1.dat", "<i2")[::2] / 200
     assert_allclose(read_recording(data / "ecg-id/Person_01/rec_1.hea").samples, raw)
@@ -69,6 +108,12 @@ def test_edf_gives_the_ecg_at_its_own_rate(read, microvolts):
     assert recording.rate_hz == 250
     assert_allclose(recording.samples, microvolts, atol=0.05)
     assert read(edf_bytes(microvolts), channel=1).rate_hz == 25
+
+
+def test_edf_in_pieces_loses_no_sample_and_hides_no_pause(read, microvolts, monkeypatch):
+    monkeypatch.setattr(edf, "_PIECE_BYTES", 1)
+    assert_allclose(read(edf_bytes(microvolts)).samples, microvolts, atol=0.05)
+    test_edf_with_pauses_is_not_spliced(read, microvolts)
 
 
 def test_edf_cut_short_gives_its_whole_records(read, microvolts):

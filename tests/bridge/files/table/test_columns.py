@@ -98,8 +98,7 @@ def test_columns_that_only_some_rows_have(read, counts):
 def test_a_counter_or_flag_is_passed_over_wherever_it_stands_and_whatever_it_is_called(read, counts, name):
     beside = column(name, len(counts), 250)
     for lines in (table("", counts, beside), table("", beside, counts), table("value,x", beside, counts)):
-        # A lone digit after the comma may as well be a decimal, and is read as one.
-        assert_array_equal(np.floor(read(lines, rate_hz=250).samples), counts)
+        assert_array_equal(read(lines, rate_hz=250).samples, counts)
 
 
 def test_a_flag_after_a_comma_is_no_decimal_and_a_decimal_is_no_flag(read, counts):

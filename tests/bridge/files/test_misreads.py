@@ -1,0 +1,149 @@
+"""Files that could pass for something else. Each is read rightly, or refused with its cause."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from edge_auth_bridge.errors import FileError
+from tests.bridge.files.formats.test_text_formats import apple_export
+from tests.bridge.files.table.test_columns import table
+
+
+@pytest.mark.parametrize("language", ["en", "de", "ru", "ja"])
+@pytest.mark.parametrize("row", ["Height,180", "Average heart rate,104 bpm", "Weight,510 lb"])
+def test_other_figures_in_an_apple_header_are_no_rate(read, microvolts, language, row):
+    recording = read(f"{row}\n{apple_export(language, microvolts)}")
+    assert recording.rate_hz == 511.422
+    assert_array_equal(recording.samples, microvolts)
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.parametrize("margin", [",", ",,", ";", "\t"])
+def test_empty_columns_before_an_apple_export(read, microvolts, language, margin):
+    recording = read(margin + line for line in apple_export(language, microvolts).split("\n"))
+    assert recording.rate_hz == 511.422
+    assert_array_equal(recording.samples, microvolts)
+
+
+@pytest.mark.parametrize("name", ["ecg_status", "ecg_gain", "ECG valid", "ecg_mode"])
+@pytest.mark.parametrize("period", [400, 10_000])
+def test_a_column_about_the_ecg_is_not_the_ecg(read, counts, name, period):
+    n = np.arange(len(counts))
+    assert_array_equal(read(table(f"time,{name},ecg_uV", n / 250, n // period % 3, counts)).samples, counts)
+
+
+@pytest.mark.parametrize("header", ["sample,ecg", "Index,ECG", "x,ecg", ""])
+@pytest.mark.parametrize("step", [2, 10])
+def test_a_counter_with_a_longer_step_is_no_clock(read, counts, header, step):
+    kept = np.arange(len(counts)) // 10 != 70
+    lines = table(header, step * np.flatnonzero(kept), counts[kept])
+    with pytest.raises(FileError, match="--rate"):
+        read(lines)
+    assert_array_equal(read(lines, rate_hz=250).samples, np.where(kept, counts, np.nan))
+    assert read(["# fs=250", *lines]).rate_hz == 250
+
+
+@pytest.mark.parametrize("header", ["time,ecg", "time,ecg,note", ""])
+@pytest.mark.parametrize("stamp", [lambda n: n / 250, lambda n: 4 * n], ids=["s", "ms"])
+@pytest.mark.parametrize("form", ["{:.3f}", "{:.1f}", "{:g}"])
+@pytest.mark.parametrize("scale", [1, 0.001])
+def test_commas_as_both_decimal_marks_and_separators(read, microvolts, header, stamp, form, scale):
+    rows = [f"{stamp(n):g},{form.format(scale * value)}".replace(".", ",") for n, value in enumerate(microvolts)]
+    with pytest.raises(FileError, match="decimal"):
+        read([header, *rows], rate_hz=250)
+
+
+@pytest.mark.parametrize(
+    ("figure", "rate_hz"),
+    [
+        *((f"1{mark}000 Hz", 1000) for mark in (",", ".", " ", "'", "\u202f", "")),
+        ("1,024.5 Hz", 1024.5),
+        ("511,422 Hz", 511.422),
+        ("97,6", 97.6),
+        ("1,000 kHz", 1000),
+        ("1.00E+03", 1000),
+        ("25 Hz (breath)\n# ECG sample rate: 250 Hz", 250),
+    ],
+)
+def test_a_rate_as_people_write_it(read, counts, figure, rate_hz):
+    assert read([f"# Sample rate: {figure}", *counts]).rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("figure", ["4 ms", "250 Hz\n# fs=500"])
+def test_a_doubtful_rate_is_asked_for(read, counts, figure):
+    with pytest.raises(FileError, match="--rate"):
+        read([f"# Sample rate: {figure}", *counts])
+
+
+@pytest.mark.parametrize("flag", ["lo_plus", "LO-", "leadsOff", "contact"])
+def test_a_lead_off_flag_is_read_by_its_value(read, counts, flag):
+    off = np.arange(len(counts)) // 300 == 4
+    flags = off != (flag == "contact")
+    objects = [json.dumps({"ecg": count, flag: on}) for count, on in zip(counts.tolist(), flags.tolist(), strict=True)]
+    for lines in (objects, table(f"ecg,{flag}", counts, 1 * flags)):
+        assert_array_equal(read(lines, rate_hz=250).samples, np.where(off, np.nan, counts))
+
+
+SEVERAL = {
+    "cells": lambda each: ["date;frequency;signal", *(f'1 May;250;"{",".join(map(str, own))}"' for own in each)],
+    "rows": lambda each: ["fs=250", *(" ".join(map(str, own)) for own in each)],
+    "JSON": lambda each: [json.dumps([{"sample_rate": 250, "samples": own.tolist()} for own in each])],
+    "headers": lambda each: [line for own in each for line in table("time,ecg", np.arange(len(own)) / 250, own)],
+    "names": lambda each: ["fs=250", "subject,ecg", *(f"S{at},{n}" for at, own in enumerate(each) for n in own)],
+}
+
+
+@pytest.mark.parametrize("layout", SEVERAL)
+def test_several_recordings_are_neither_joined_nor_guessed(read, counts, layout):
+    each = [counts, counts[::-1], counts + 50]
+    lines = SEVERAL[layout](each)
+    for choice in (None, 4):
+        with pytest.raises(FileError, match=r"3 recordings.*--recording"):
+            read(lines, recording=choice)
+    for number, own in enumerate(each, 1):
+        recording = read(lines, recording=number)
+        assert recording.rate_hz == 250
+        assert_array_equal(recording.samples, own)
+    assert_array_equal(read(SEVERAL[layout]([counts])).samples, counts)
+
+
+def test_a_header_on_each_page_is_one_recording(read, counts):
+    header, *rows = table("time,ecg", np.arange(len(counts)) / 250, counts)
+    assert_array_equal(read([header, *rows[:1500], header, *rows[1500:]]).samples, counts)
+
+
+def test_named_lists_are_channels(read, counts):
+    text = json.dumps({"ppg": (counts + 9).tolist(), "ecg": counts.tolist(), "fs": 250})
+    assert_array_equal(read(text).samples, counts)
+    assert_array_equal(read(text, channel="ppg").samples, counts + 9)
+
+
+def test_packets_of_uneven_size(read, counts):
+    ends = np.cumsum(np.random.default_rng(0).integers(12, 30, 120))
+    packets = np.split(counts, ends)[:-1]
+    recording = read(f"{4 * end};{','.join(map(str, packet))}" for end, packet in zip(ends, packets, strict=True))
+    assert recording.rate_hz == pytest.approx(250)
+    assert_array_equal(recording.samples, counts[: ends[-1]])
+
+
+def test_alike_leads_are_no_packet(read, counts):
+    leads = [counts + np.random.default_rng(lead).integers(0, 3, len(counts)) for lead in range(12)]
+    assert_array_equal(read(table("", *leads), rate_hz=250, channel=5).samples, leads[4])
+
+
+@pytest.mark.parametrize("header", ["seq,ecg", "time_ms,ecg"])
+def test_rows_that_came_late_or_twice(read, counts, header):
+    order = np.r_[0:500, 520:560, 500:520, 560:1000, 980 : len(counts)]
+    assert_array_equal(read(table(header, 4 * order, counts[order]), rate_hz=250).samples, counts)
+
+
+def test_a_counter_places_the_rows_where_only_a_host_has_timed_them(read, counts):
+    kept = np.arange(len(counts)) // 5 != 200
+    times_s = np.maximum.accumulate(
+        np.arange(len(counts)) / 250 + np.random.default_rng(0).exponential(0.01, len(kept))
+    )
+    recording = read(table("time,seq,ecg", times_s[kept].round(4), np.flatnonzero(kept) % 256, counts[kept]))
+    assert recording.rate_hz == pytest.approx(250, rel=2e-3)
+    assert_array_equal(recording.samples, np.where(kept, counts, np.nan))
