@@ -25,19 +25,13 @@ _SHOWABLE = re.compile(
 )
 _TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
 _INTERVAL_NAME = re.compile(r"\b(?:rr|ibi)(?![a-z])|interval", re.IGNORECASE)
-_COUNTER_NAME = re.compile(
-    r"\b(?:samples?|index|idx|seq\w*|nseq|count\w*|cnt|n|i|id|no|nr|num\w*|packet|frame|row|line)\b"
-)
-_HOST_NAME = re.compile(r"host|phone|\bpc\b|arriv|receiv|\brx\b|system|computer|\bwall|server")
-_RATE_NAME = re.compile(
-    r"(?:e[ck]g )?(?:sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|frequency|fs|srate|rate(?= hz))(?: hz)?"
-)
-_RECORDING_NAME = re.compile(r"(?:subject|person|patient|participant|user|session|record(?:ing)?|trial)(?: ?id)?")
+_COUNTER_NAME = r"\b(?:samples?|index|idx|seq\w*|nseq|count\w*|cnt|n|i|id|no|nr|num\w*|packet|frame|row|line)\b"
+_HOST_NAME = r"host|phone|\bpc\b|arriv|receiv|\brx\b|system|computer|\bwall|server"
+_RATE_NAME = r"(?:e[ck]g )?(?:sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|frequency|fs|srate|rate(?= hz))(?: hz)?"
+_RECORDING_NAME = r"(?:subject|person|patient|participant|user|session|record(?:ing)?|trial)(?: ?id)?"
 # The AD8232's pins LO+ and LO- are high without contact.
-_LEAD_OFF_NAME = re.compile(
-    r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff)(?: .*)?|lo ?(?:plus|minus|pos|neg|[pmn12])"
-)
-_CONTACT_NAME = re.compile(r"(?:is |has |skin )?contact|(?:is )?(?:leads?|electrodes?) ?(?:on|ok|connected)")
+_LEAD_OFF_NAME = r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff)(?: .*)?|lo ?(?:plus|minus|pos|neg|[pmn12])"
+_CONTACT_NAME = r"(?:is |has |skin )?contact|(?:is )?(?:leads?|electrodes?) ?(?:on|ok|connected)"
 
 
 def named_ecg(names: Sequence[str]) -> int | None:
@@ -55,21 +49,21 @@ def is_time_name(name: str) -> bool:
 
 
 def is_counter_name(name: str) -> bool:
-    return bool(_COUNTER_NAME.search(_plain(name))) and not is_time_name(name)
+    return bool(re.search(_COUNTER_NAME, _plain(name))) and not is_time_name(name)
 
 
 def is_host_name(name: str) -> bool:
     """Of a time that the receiving computer noted, which is later than that of the sample by a varying delay."""
-    return bool(_HOST_NAME.search(_plain(name)))
+    return bool(re.search(_HOST_NAME, _plain(name)))
 
 
 def is_rate_name(name: str) -> bool:
-    return bool(_RATE_NAME.fullmatch(_plain(name)))
+    return bool(re.fullmatch(_RATE_NAME, _plain(name)))
 
 
 def is_recording_name(name: str) -> bool:
     """Of a column that tells the recordings in a file apart."""
-    return bool(_RECORDING_NAME.fullmatch(_plain(name)))
+    return bool(re.fullmatch(_RECORDING_NAME, _plain(name)))
 
 
 def says_no_contact(name: str, values: Floats) -> NDArray[np.bool_] | None:
@@ -78,9 +72,9 @@ def says_no_contact(name: str, values: Floats) -> NDArray[np.bool_] | None:
     # A bare `lo` may also be the lower line that keeps a plotter from rescaling.
     if plain == "lo":
         return np.equal(values, 1) if name.strip()[-1] not in "+-" else np.greater(values, 0)
-    if _LEAD_OFF_NAME.fullmatch(plain):
+    if re.fullmatch(_LEAD_OFF_NAME, plain):
         return np.greater(values, 0)
-    return np.equal(values, 0) if _CONTACT_NAME.fullmatch(plain) else None
+    return np.equal(values, 0) if re.fullmatch(_CONTACT_NAME, plain) else None
 
 
 def asked_for(names: Sequence[str], wanted: int | str, first_number: int = 1) -> int | None:

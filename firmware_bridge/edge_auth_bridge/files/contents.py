@@ -36,7 +36,8 @@ class Contents:
     def texts(self, start: int = 0, size: int = _PIECE_BYTES) -> Iterator[str]:
         """With every line end as LF. Numbers are ASCII, so a title in a legacy encoding does no harm."""
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
-        return (decoder.decode(piece).translate(TYPOGRAPHY) for piece in self.pieces(start, size))
+        texts = map(decoder.decode, self.pieces(start, size))
+        return (text if text.isascii() else text.translate(TYPOGRAPHY) for text in texts)
 
     def blocks(self, start: int = 0) -> Iterator[str]:
         """The text in runs of whole lines, each run without its last line end. No table has a line as long as a run."""

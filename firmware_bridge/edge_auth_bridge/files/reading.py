@@ -2,8 +2,9 @@
 
 import math
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from os import SEEK_END, PathLike
 from pathlib import Path
 from typing import IO
@@ -11,38 +12,12 @@ from typing import IO
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.formats import (
-    apple,
-    capture,
-    delimited,
-    edf,
-    heartprint,
-    kardia,
-    long_rows,
-    matlab,
-    own,
-    opensignals,
-    sparkfun,
-    wfdb,
-)
 from edge_auth_bridge.recording import Recording
 
+# Modules of `formats/`, imported as they are tried. The first that knows the file reads it, and the last knows any.
+_SINGLE_FORMATS = ("wfdb", "edf", "kardia", "matlab", "capture", "own", "heartprint")
+FORMATS = (*_SINGLE_FORMATS, "opensignals", "apple", "long_rows", "sparkfun", "delimited")
 _SPOOL_BYTES = 4_000_000
-
-# The first that knows the file reads it: the binary formats, then text with a header of its own, then bare numbers.
-FORMATS: tuple[Callable[[Contents, Options], Recording | None], ...] = (
-    wfdb.read,
-    edf.read,
-    kardia.read,
-    matlab.read,
-    capture.read,
-    own.read,
-    opensignals.read,
-    apple.read,
-    long_rows.read,
-    sparkfun.read,
-    heartprint.read,
-)
 
 
 def read_recording(
@@ -63,13 +38,14 @@ def read_recording(
     options = Options(rate_hz, channel, sensor, recording)
     try:
         with _opened(Path(path)) as contents:
-            for read in FORMATS:
-                if (found := read(contents, options)) is not None:
-                    # These formats hold one recording.
-                    if read is not long_rows.read:
-                        options.choose_recording(1)
-                    return found
-            return delimited.read(contents, options)
+            for name in FORMATS:
+                found: Recording | None = import_module(f"{__package__}.formats.{name}").read(contents, options)
+                if found is not None:
+                    break
+        if name in _SINGLE_FORMATS:
+            options.choose_recording(1)
+        assert found
+        return found
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
     except FileError as error:

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from functools import cache
+from itertools import zip_longest
 
 from edge_auth_bridge.channels.names import says_no_contact
 from edge_auth_bridge.text.numbers import MISSING, parse_numbers
@@ -18,13 +19,14 @@ ARROW = "->"
 TIME = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_])?\d{1,3}:\d\d?(?::\d\d?)?(?:[.:%s]\d+)?(?:Z|[-+]\d\d:?\d\d| ?[AP]M)?"
 LEAD_OFF_WORDS = r"(?i:(?:lead|electrode)[ -~]{0,30}(?:off|disconnect|not connect)|no contact)"
 
+_PLAIN = r"-?\d+(?:\.\d+)?"
 _LABEL = r"""["']?[^\W\d][\w +./%-]{0,40}?(?:[(\[][\w/]{1,8}[)\]])?["']? ?(?!(?<=\d):\d\d:)(?::=?|=) *"""
 _UNIT = r"(?:§[^\s|]{1,8}| ?(?:[mnuµμ]?[sV]|mv|(?:Hz|bpm|BPM)(?! +\d)|%)(?!\w| ?[:=]))?"
 _CLOSERS = r"""(?:\\[rn]| *[\]})"'])*"""
-_MONITOR_STAMP = re.compile(r"^[\d:.,]{7,12} -?> ?")
-_LEAD_OFF = re.compile(rf"(?:[\d.:]+[{SEPARATORS} ]+)*(?:!|(?i:nan))[,;]?|.*{LEAD_OFF_WORDS}.*")
-_NO_SAMPLE = re.compile(rf"(?:{MISSING})[{SEPARATORS}]*|[-+\d].*|.*[\0-\10\16-\32\ufffd].*", re.IGNORECASE)
-_LIKE_NUMBER = re.compile(rf"""["' (]*(?:[-+]?[.,]?\d[\d.,']*(?:e[-+]?\d+)?|{MISSING}|true|false)["' )-]*""", re.I)
+_MONITOR_STAMP = r"^[\d:.,]{7,12} -?> ?"
+_LEAD_OFF = rf"(?:[\d.:]+[{SEPARATORS} ]+)*(?:!|(?i:nan))[,;]?|.*{LEAD_OFF_WORDS}.*"
+_NO_SAMPLE = rf"(?i)(?:{MISSING})[{SEPARATORS}]*|[-+\d].*|.*[\0-\10\16-\32\ufffd].*"
+_LIKE_NUMBER = rf"""(?i)["' (]*(?:[-+]?[.,]?\d[\d.,']*(?:e[-+]?\d+)?|{MISSING}|true|false)["' )-]*"""
 
 
 class Holds(Enum):
@@ -64,13 +66,20 @@ class Field:
 def split(line: str, separators: str = SEPARATORS) -> list[Field]:
     """Spaces part all values in a line without `separators`. In other lines they part numbers only."""
     line = line.strip(" ")
+    # The grammar takes longer to compile than a usual file takes to read.
+    if plain := re.fullmatch(rf"{_PLAIN}(?:([{separators} ]){_PLAIN}(?:\1{_PLAIN})*)?", line):
+        values = line.split(plain[1])
+        return [
+            Field("", "", gap, value, Holds.NUMBER)
+            for value, gap in zip_longest(values, [plain[1]] * (len(values) - 1), fillvalue="")
+        ]
     is_spaced = not any(separator in line.rstrip(separators) for separator in separators)
     fields: list[Field] = []
     for found in _field_pattern(separators, is_spaced, line.startswith(">")).finditer(line):
         value, gap = found["value"], found["gap"].strip(" ") or found["gap"][:1]
         if not found[0]:
             break
-        holds = Holds.TIME if found["time"] else Holds.NUMBER if _LIKE_NUMBER.fullmatch(value) else Holds.TEXT
+        holds = Holds.TIME if found["time"] else Holds.NUMBER if re.fullmatch(_LIKE_NUMBER, value) else Holds.TEXT
         # Padding aligns the values, and differs from line to line.
         prefix = re.sub(" +", " ", found["prefix"]).strip(" ")
         fields.append(Field(prefix, found["suffix"].replace(" ", ""), ARROW if ">" in gap else gap, value, holds))
@@ -79,7 +88,7 @@ def split(line: str, separators: str = SEPARATORS) -> list[Field]:
 
 def kind_of_odd(line: str) -> Line:
     """Of a line that does not fit the layout."""
-    line = _MONITOR_STAMP.sub("", line).strip(" \t\0")
+    line = re.sub(_MONITOR_STAMP, "", line).strip(" \t\0")
     if not line.strip(f'{SEPARATORS} "'):
         return Line.REMARK
     labelled = (
@@ -88,10 +97,10 @@ def kind_of_odd(line: str) -> Line:
     flags = [says_no_contact(each.label, parse_numbers([each.value])) for each in labelled]
     if known := [flag[0] for flag in flags if flag is not None]:
         return Line.LEAD_OFF if any(known) else Line.REMARK
-    if not line.startswith("# ") and _LEAD_OFF.fullmatch(line):
+    if not line.startswith("# ") and re.fullmatch(_LEAD_OFF, line):
         return Line.LEAD_OFF
     is_words = labelled or line.startswith("#") or re.search(r"[^\W\d]{2}|^[-=*_`]{3}", line)
-    return Line.REMARK if is_words and not _NO_SAMPLE.fullmatch(line.removeprefix("---")) else Line.DAMAGE
+    return Line.REMARK if is_words and not re.fullmatch(_NO_SAMPLE, line.removeprefix("---")) else Line.DAMAGE
 
 
 @cache

@@ -1,7 +1,7 @@
 """The layout that a sensor's or a file's lines share, and reading many lines by it at once."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text import numbers
 from edge_auth_bridge.text.fields import ARROW, LEAD_OFF_WORDS, TIME, Field, Holds, Line, kind_of_odd
 
-_MISSING = re.compile(rf'[" ]*(?:{numbers.MISSING})?[" ,]*', re.IGNORECASE)
+_MISSING = rf'(?i)[" ]*(?:{numbers.MISSING})?[" ,]*'
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,47 +58,48 @@ class Layout:
 
     def read(self, lines: Sequence[str]) -> Rows:
         """Lines that follow those of the last call, without their line ends."""
-        whole = list(self.gather(lines)) if self.cycle else lines
-        kinds, counts = np.full(len(lines), Line.READING), np.ones(len(lines), np.int64)
+        whole = self.gather(lines)
+        kinds, counts = np.full(len(lines), Line.READING.value), np.ones(len(lines), np.int64)
         garbled = np.zeros((len(lines), len(self.fields)), bool)
         values, samples = self._read_plain(whole), None
         if values is None:
             values, samples = self._read_cells(self.cells(whole), counts, garbled)
-        odd = np.flatnonzero(np.isnan(values[:, self.numeric]).all(axis=1)).tolist()
-        known = {line: self._kind_of_odd(line) for line in {whole[at] for at in odd}}
-        kinds[odd] = [Line.PART if lines[at] and not whole[at] else known[whole[at]] for at in odd]
-        counts[odd] = self.packet[1] if self.packet else 1
-        counts[(kinds == Line.REMARK) | (kinds == Line.PART)] = 0
-        garbled[odd] = (kinds[odd] == Line.DAMAGE)[:, None]
-
+        if odd := np.flatnonzero(np.isnan(values[:, self.numeric]).all(axis=1)).tolist():
+            known = {line: self._kind_of_odd(line) for line in {whole[at] for at in odd}}
+            kinds[odd] = [Line.PART if lines[at] and not whole[at] else known[whole[at]] for at in odd]
+            counts[odd] = np.isin(kinds[odd], [Line.LEAD_OFF, Line.DAMAGE]) * (self.packet[1] if self.packet else 1)
+            garbled[odd] = (kinds[odd] == Line.DAMAGE)[:, None]
         values = np.repeat(values, counts, axis=0) if odd or self.packet else values
         if self.packet and samples is not None:
-            is_read = np.repeat(kinds == Line.READING, counts)
-            values[is_read, self.packet[0]] = samples
+            values[np.repeat(kinds == Line.READING, counts), self.packet[0]] = samples
         return Rows(kinds, counts, garbled, values)
 
     def no_contact(self, values: Floats) -> NDArray[np.bool_]:
         """The rows that a flag, such as `leads_off:1`, marks."""
-        flags = (says_no_contact(self.names[at], values[:, at]) for at in self.numeric if self.names[at])
-        return np.asarray(np.any([np.zeros(len(values), bool), *(flag for flag in flags if flag is not None)], axis=0))
+        marked = np.zeros(len(values), bool)
+        for at in self.numeric:
+            if self.names[at] and (flag := says_no_contact(self.names[at], values[:, at])) is not None:
+                marked |= flag
+        return marked
 
-    def gather(self, lines: Sequence[str]) -> Iterator[str]:
+    def gather(self, lines: Sequence[str]) -> Sequence[str]:
         """For each line, one: empty while a reading is incomplete, and then all its lines joined.
 
-        A reading ends with the cycle's last line, or when a line comes a second time.
+        A reading ends once it has every line of the cycle, or when one comes a second time.
         """
-        for line in lines:
-            at = next((at for at, start in enumerate(self.cycle) if line.lstrip(" ").startswith(start)), None)
-            if at is None:
-                yield line
-                continue
-            is_repeat, joined = bool(self._parts[at]), "\t".join(self._parts)
-            if is_repeat:
-                self._parts = [""] * len(self.cycle)
-            self._parts[at] = line.rstrip(self.separators + " ")
-            if all(self._parts):
-                is_repeat, joined, self._parts = True, "\t".join(self._parts), [""] * len(self.cycle)
-            yield joined if is_repeat else ""
+        return list(map(self._join, lines)) if self.cycle else lines
+
+    def _join(self, line: str) -> str:
+        at = next((at for at, start in enumerate(self.cycle) if line.lstrip(" ").startswith(start)), None)
+        if at is None:
+            return line
+        joined = "\t".join(self._parts) if self._parts[at] else ""
+        if joined:
+            self._parts = [""] * len(self.cycle)
+        self._parts[at] = line.rstrip(self.separators + " ")
+        if all(self._parts):
+            joined, self._parts = "\t".join(self._parts), [""] * len(self.cycle)
+        return joined
 
     def cells(self, lines: Sequence[str]) -> list[Sequence[str]]:
         """The text of each field in each line. A line that does not fit has empty cells."""
@@ -135,7 +136,9 @@ class Layout:
                 values[:, at] = numbers.parse_numbers(column, self.decimal_marks[at])
             if each.holds is not Holds.TEXT:
                 unread = np.flatnonzero(np.isnan(values[:, at])).tolist()
-                garbled[unread, at] = [not _MISSING.fullmatch(column[line]) for line in unread]
+                garbled[unread, at] = [
+                    bool(column[line]) and not re.fullmatch(_MISSING, column[line]) for line in unread
+                ]
         if self.packet:
             values[np.isnan(values[:, self.packet[0]])] = np.nan
         return values, samples

@@ -15,7 +15,7 @@ MISSING = r"!|[-+]?(?:nan|inf)|ovf|null|none|#?n/?a|err(?:or)?|--+"
 
 _ABSURD = 1e30
 _TRUTH = {"true": 1.0, "false": 0.0}
-_TIME_OF_DAY = re.compile(r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,12}))?")
+_TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,12}))?"
 
 
 def parse_numbers(cells: Sequence[str], decimal_mark: str = ".") -> Floats:
@@ -43,8 +43,13 @@ def parse_times(cells: Sequence[str], *, unpadded: bool = False) -> Floats:
 
     Some serial monitors leave out leading zeros, so that `.97` is 97 ms; that is `unpadded`.
     """
-    known = {cell: _seconds(cell, 3 if unpadded else 0) for cell in set(cells)}
-    return np.array([known[cell] for cell in cells], dtype=np.float64)
+    found = re.findall(rf"^(?:.*?{_TIME_OF_DAY})?.*", "\n".join(cells), re.MULTILINE)[: len(cells)]
+    digits = 3 if unpadded else 0
+    seconds = (
+        int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{whole}.{fraction.zfill(digits)}") if whole else math.nan
+        for hours, minutes, whole, fraction in found
+    )
+    return np.fromiter(seconds, np.float64, len(cells))
 
 
 def decimal_mark(column: str) -> str:
@@ -99,10 +104,3 @@ def _number(cell: str) -> float:
         return float(cell)
     except ValueError:
         return _TRUTH.get(cell.strip().lower(), math.nan)
-
-
-def _seconds(cell: str, least_digits: int) -> float:
-    if not (time := _TIME_OF_DAY.search(cell)):
-        return math.nan
-    hours, minutes, seconds, fraction = time.groups("0")
-    return int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction.zfill(least_digits)}")

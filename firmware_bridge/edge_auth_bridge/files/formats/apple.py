@@ -30,7 +30,7 @@ def read(contents: Contents, options: Options) -> Recording | None:
     rates_hz = rates_hz or {hz for hz, _ in figures if _USUAL_HZ[0] <= hz <= _USUAL_HZ[1]}
     if len(rates_hz) != 1:
         return None
-    table = Table(contents, tidy=_as_exported, separators=";")
+    table = Table(contents, options, tidy=_as_exported, separators=";")
     choose_channel(["lead I"], options.channel)
     samples = limits.collect(rows[:, 0] for rows in table.read(table.columns[:1]))
     return Recording(samples, options.settle_rate(rates_hz.pop()))

@@ -1,7 +1,5 @@
 """Any other table: CSV and its kin, a serial monitor's log, Polar logs, BioSPPy's text, or a bare column of numbers."""
 
-from functools import partial
-
 from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.columns import read_columns
 from edge_auth_bridge.files.table.header import stated_rate_hz
@@ -10,6 +8,5 @@ from edge_auth_bridge.recording import Recording
 
 
 def read(contents: Contents, options: Options) -> Recording:
-    table = Table(contents)
-    read_rows = partial(table.read_recording, options=options)
-    return read_columns(table.columns, read_rows, options, stated_rate_hz(table.preamble))
+    table = Table(contents, options)
+    return read_columns(table.columns, table.read, options, stated_rate_hz(table.preamble))

@@ -10,8 +10,6 @@ from edge_auth_bridge.channels.names import is_rate_name
 from edge_auth_bridge.errors import FileError, needs_extra
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.table.columns import read_columns
-from edge_auth_bridge.files.table.rows import SURVEY_ROWS, Column
 from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_bridge.text.numbers import without_absurd
 
@@ -26,6 +24,8 @@ def read(contents: Contents, options: Options) -> Recording | None:
         return None
     with needs_extra("files"):
         import pymatreader
+    from edge_auth_bridge.files.table.columns import read_columns
+    from edge_auth_bridge.files.table.rows import SURVEY_ROWS, Column
 
     limits.check_bytes(contents.size, _MAX_BYTES)
     try:

@@ -16,7 +16,7 @@ _TITLE = "OpenSignals Text File Format"
 def read(contents: Contents, options: Options) -> Recording | None:
     if _TITLE not in contents.head:
         return None
-    table = Table(contents)
+    table = Table(contents, options)
     try:
         return _read_channel(table, _devices(table.preamble), options)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

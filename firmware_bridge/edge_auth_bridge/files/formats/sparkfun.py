@@ -21,12 +21,14 @@ def read(contents: Contents, options: Options) -> Recording | None:
     is_told = options.sensor == "sparkfun" and options.rate_hz is None
     if not is_told and "> " not in contents.head[-200:]:
         return None
-    table = Table(contents)
+    table = Table(contents, options)
     if len(table.columns) == 2 and table.columns[0].is_arrival:
         signal = find_signal(table.columns, options, SPARKFUN_RATE_HZ)
-        recording = place(paced(table.read([signal, table.columns[0]])), Clock(is_arrival=True))
-        if not math.isclose(recording.rate_hz, SPARKFUN_RATE_HZ, rel_tol=_BAUD_TOLERANCE):
+        stamps, clock = table.columns[0], Clock(is_arrival=True)
+        rate_hz = place(paced([np.column_stack([signal.values, stamps.values])]), clock).rate_hz
+        if not math.isclose(rate_hz, SPARKFUN_RATE_HZ, rel_tol=_BAUD_TOLERANCE):
             return None
+        recording = place(paced(table.read([signal, stamps])), clock)
         return Recording(recording.samples, options.settle_rate(recording.rate_hz))
     if not is_told:
         return None

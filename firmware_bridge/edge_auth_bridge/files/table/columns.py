@@ -187,6 +187,8 @@ def _rises(column: Column) -> bool:
     rises, falls = steps[steps > 0], steps[steps < 0]
     if len(steps) >= _MIN_CLOCK_ROWS and np.mean(steps == 1) > 0.85:
         return True
+    if len(falls) > 0.1 * len(rises) and steps.sum() <= np.ptp(np.cumsum(steps)) / 2:
+        return False
     # Taken for a clock, a counter that wraps again and again would break the signal at each turn.
     goes_round = len(falls) >= _LEAST_WRAPS and np.median(falls) < -0.75 * np.ptp(np.cumsum(steps))
     if goes_round or not rough_period(column.values):
@@ -200,9 +202,10 @@ def _rises(column: Column) -> bool:
 
 
 def _unsteadiness(column: Column) -> float:
-    """How much the pace varies from one tick to the next."""
+    """How much the pace varies from one tick to the next. A packet's stamp is that of its first or its last sample."""
     steps = _steps(column)
     ticks = np.flatnonzero(steps)
-    paces = steps[ticks[1:]] / np.diff(ticks)
-    usual = np.median(paces) if len(paces) else 0
-    return float(np.minimum(np.abs(paces / usual - 1), 1).mean()) if usual > 0 else math.inf
+    if len(ticks) < 2 or np.median(steps[ticks]) < 0:
+        return math.inf
+    paces = (moves / np.diff(ticks) for moves in (steps[ticks[1:]], steps[ticks[:-1]]))
+    return min(float(np.minimum(np.abs(each / (np.median(each) or 1) - 1), 1).mean()) for each in paces)

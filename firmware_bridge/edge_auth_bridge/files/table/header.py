@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 
+from edge_auth_bridge.channels.names import named_signal
 from edge_auth_bridge.text.fields import ARROW
 from edge_auth_bridge.text.layout import Layout
 
@@ -33,7 +34,7 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
     gaps = {each.gap for each in layout.fields[:-1]} - {ARROW}
     units: list[str] = []
     for line in reversed(preamble):
-        cells = split_names(_LABELS.sub("", line), gaps, layout.separators)
+        cells = _split_names(_LABELS.sub("", line), gaps, layout.separators)
         if layout.packet and len(cells) >= width + layout.packet[1] - 1:
             at, size = layout.packet
             cells[at : at + size] = [cells[at].rstrip("0123456789_ ")]
@@ -49,7 +50,20 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
     return units
 
 
-def split_names(line: str, gaps: set[str], separators: str) -> list[str]:
+def has_too_few_names(preamble: Sequence[str], layout: Layout) -> bool:
+    """As `time,ecg` has above `4,512,25`, where a decimal comma has made a third column."""
+    names = preamble[-1].rstrip(", ").split(",") if preamble else []
+    is_bare = not any(layout.names) and {each.gap for each in layout.fields[:-1]} == {","}
+    return is_bare and 1 < len(names) < len(layout.fields) and named_signal(names[1:]) is not None
+
+
+def is_heading(line: str) -> bool:
+    """Whether this line of a header, if it comes again, may begin another recording. A sketch's messages do not."""
+    names = re.split(r"[,;\t|]", line)
+    return bool(stated_rate_hz(line)) or (named_signal(names) is not None and not re.search(r"[:=] ?\d", line))
+
+
+def _split_names(line: str, gaps: set[str], separators: str) -> list[str]:
     line = line.lstrip("#% ").rstrip(" ")[:10_000]
     gap = min(gaps - {" "} or gaps or {separators[0]})
     for other in gaps - {gap}:
