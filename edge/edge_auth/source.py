@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from edge_auth_bridge.port import Description
     from edge_auth_bridge.recording import Recording
 
+_LONGEST_CHUNK = 1_000_000
+
 
 class LiveSensor(Protocol):
     """What a sensor offers whether it is opened directly or leased from the door service."""
@@ -108,4 +110,8 @@ def as_recording(signal: object) -> "Recording":
     if samples.dtype.kind not in "iuf" or not (samples.ndim == 1 or (samples.ndim == 2 and 1 in samples.shape)):
         raise UsageError("A Recording's samples are the numbers of one channel, with NaN for no contact.")
     samples = samples.astype(np.float64, copy=False).reshape(-1)
-    return replace(signal, samples=np.where(np.isinf(samples), np.nan, samples), rate_hz=float(rate_hz))
+    # The caller may use its buffer again, so chunks are copied. A long recording is too large to copy for nothing.
+    extremes = np.fmin.reduce(samples, initial=0), np.fmax.reduce(samples, initial=0)
+    if len(samples) <= _LONGEST_CHUNK or np.isinf(extremes).any():
+        samples = np.where(np.isinf(samples), np.nan, samples)
+    return replace(signal, samples=samples, rate_hz=float(rate_hz))

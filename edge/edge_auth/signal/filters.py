@@ -48,8 +48,8 @@ def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     folded_rms = {}
     if rate_hz < _FOLDING_RATE_HZ:
         for mains_hz in MAINS_HZ:
-            hum = _fitted_hum(samples, rate_hz, rate_hz - mains_hz)
-            samples, folded_rms[mains_hz] = samples - hum, float(hum.std())
+            folded = _fitted_hum(samples, rate_hz, rate_hz - mains_hz)
+            samples, folded_rms[mains_hz] = samples - folded, float(folded.std())
     length = round(len(samples) * RATE_HZ / rate_hz)
     padded_length = _quick_length(length + round(_PADDING_S * RATE_HZ))
     input_length = round(padded_length * rate_hz / RATE_HZ)

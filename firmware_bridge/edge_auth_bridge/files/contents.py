@@ -3,9 +3,11 @@
 import codecs
 import io
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -42,12 +44,16 @@ class Contents:
     def blocks(self, start: int = 0) -> Iterator[str]:
         """The text in runs of whole lines, each run without its last line end. No table has a line as long as a run."""
         rest = ""
-        for text in self.texts(start):
-            block, line_end, rest = (rest[:_PIECE_BYTES] + text).rpartition("\n")
-            if line_end:
-                yield block
-        if rest:
-            yield rest
+        for text, following in pairwise(chain(self.texts(start), [None])):
+            text = rest[:_PIECE_BYTES] + (text or "")
+            # A JSON list of objects is read as one object a line.
+            if "},{" in text or "}, {" in text:
+                text = re.sub(r"(?<=\}), ?(?=\{)|(?<=\[)(?=\{)|(?<=\})(?=\])", "\n", text)
+            if following is None:
+                yield text.removesuffix("\n")
+            else:
+                block, line_end, rest = text.rpartition("\n")
+                yield from [block] if line_end else []
 
     @cached_property
     def head(self) -> str:

@@ -1,4 +1,4 @@
-"""Lines of text from a port, in the grammar of `text/`: their layout is learnt on the way, and their stamps followed."""
+"""Lines of text from a port, in the grammar of `text/`: their layout is learnt on the way, and their stamps used."""
 
 import math
 import re

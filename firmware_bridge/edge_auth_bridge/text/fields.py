@@ -8,7 +8,6 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from functools import cache
-from itertools import zip_longest
 
 from edge_auth_bridge.channels.names import says_no_contact
 from edge_auth_bridge.text.numbers import MISSING, parse_numbers
@@ -69,10 +68,8 @@ def split(line: str, separators: str = SEPARATORS) -> list[Field]:
     # The grammar takes longer to compile than a usual file takes to read.
     if plain := re.fullmatch(rf"{_PLAIN}(?:([{separators} ]){_PLAIN}(?:\1{_PLAIN})*)?", line):
         values = line.split(plain[1])
-        return [
-            Field("", "", gap, value, Holds.NUMBER)
-            for value, gap in zip_longest(values, [plain[1]] * (len(values) - 1), fillvalue="")
-        ]
+        gaps = [plain[1]] * (len(values) - 1) + [""]
+        return [Field("", "", gap, value, Holds.NUMBER) for value, gap in zip(values, gaps, strict=True)]
     is_spaced = not any(separator in line.rstrip(separators) for separator in separators)
     fields: list[Field] = []
     for found in _field_pattern(separators, is_spaced, line.startswith(">")).finditer(line):
@@ -89,7 +86,7 @@ def split(line: str, separators: str = SEPARATORS) -> list[Field]:
 def kind_of_odd(line: str) -> Line:
     """Of a line that does not fit the layout."""
     line = re.sub(_MONITOR_STAMP, "", line).strip(" \t\0")
-    if not line.strip(f'{SEPARATORS} "'):
+    if not line.strip(f'{SEPARATORS} "[]{{}}'):
         return Line.REMARK
     labelled = (
         [each for each in split(line) if each.label and each.holds is Holds.NUMBER] if re.search("[:=]", line) else []
@@ -108,7 +105,7 @@ def _field_pattern(separators: str, is_spaced: bool, is_teleplot: bool) -> re.Pa
     comma = "" if "," in separators else ","
     number = rf"[-+]?[.{comma}]?\d[\d.'{comma}]*+(?:[eE][-+]?\d+)?|(?i:{MISSING}|true|false)(?!\w)"
     # Where quotes hold several numbers, they are brackets like any other.
-    list_quote = r""""(?=\[|(?!-?\d\d?(?:,\d{3})+(?:\.\d+)?")(?:[-+]?[\d.]+[,; ] ?){3})"""
+    list_quote = r""""(?=\[|(?!-?(?:\d\d?(?:,\d{3})+|\d{1,3}(?:,\d{3})+\.\d+)")(?:[-+]?[\d.]+[,; ] ?){3})"""
     word_label = r"(?:[^\W\d][\w+]{0,15} +){0,3}?" if is_spaced else ""
     prefix = rf" *(?:b'|[{{\[>] *|^\((?=.*,)|{list_quote})*(?:{_LABEL}(?:[{{\[] *|{list_quote})*)*{word_label}"
     # Teleplot's `>ecg:1627551892437:512` has a time before the value.

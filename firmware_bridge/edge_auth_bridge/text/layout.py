@@ -15,6 +15,8 @@ from edge_auth_bridge.text import numbers
 from edge_auth_bridge.text.fields import ARROW, LEAD_OFF_WORDS, TIME, Field, Holds, Line, kind_of_odd
 
 _MISSING = rf'(?i)[" ]*(?:{numbers.MISSING})?[" ,]*'
+# Optional fields are nested in the pattern, and Python limits the depth.
+_MOST_OPTIONAL = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +158,7 @@ class Layout:
             else rf"(?!.*{LEAD_OFF_WORDS}|!|nan)" + (r"[^\d\n]*" if self.strict else r"(?![-+.]?\d).*")
         )
         pattern = rf" *+(?:[{self.separators}][{self.separators} ]*+{more})?"
+        is_fixed = self.strict or self.packet or len(self.fields) > _MOST_OPTIONAL
         for at, each in reversed(list(enumerate(self.fields))):
             pattern = (
                 f" *+{_literal(each.prefix)}({self._value_pattern(at)}){_literal(each.suffix, before=True)}{pattern}"
@@ -163,7 +166,7 @@ class Layout:
             if at:
                 gap = self.fields[at - 1].gap
                 pattern = {" ": "[ \t]", ARROW: " +-?>"}.get(gap, f" *+{re.escape(gap)}") + pattern
-                pattern = pattern if self.strict or each.prefix or self.packet else f"(?:{pattern})?"
+                pattern = pattern if is_fixed or each.prefix else f"(?:{pattern})?"
         return re.compile(f"^(?:{pattern}$|.*)", re.MULTILINE)
 
     def _value_pattern(self, at: int) -> str:

@@ -18,6 +18,7 @@ Shape = tuple[Field, ...]
 
 _SHAPE_LINES, _SHAPE_CHARS = 200, 20_000
 _COMMA_LINES = 4000
+_MOST_FIELDS = 1600
 # No board has more inputs than this, so a longer run of numbers holds samples.
 _MOST_CHANNELS = 16
 _NUMBER = re.compile(r"(?<!\w)-?\d+")
@@ -116,7 +117,7 @@ def _shapes(lines: Sequence[str], separators: str) -> Counter[Shape]:
         # A note at the end of some rows makes no other layout.
         while fields and fields[-1].holds is Holds.TEXT and not fields[-1].prefix:
             fields.pop()
-        if any(each.holds is Holds.NUMBER for each in fields):
+        if len(fields) <= _MOST_FIELDS and any(each.holds is Holds.NUMBER for each in fields):
             shape = (*fields[:-1], replace(fields[-1], gap=""))
             variants.setdefault(shape, []).extend([shape] * times)
     return Counter({tuple(map(_usual, zip(*alike, strict=True))): len(alike) for alike in variants.values()})

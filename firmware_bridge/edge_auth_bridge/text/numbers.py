@@ -56,9 +56,9 @@ def decimal_mark(column: str) -> str:
     """One cell cannot tell whether 1,234 is above one or above a thousand; a column, one cell a line, can."""
     column = column.replace('"', "")
     points, commas = column.count("."), column.count(",")
-    both = re.search(r"\d[.,]\d{3}([.,])\d", column) if points and commas else None
-    if both and 3 * column.count(both[1]) > points + commas:
-        return both[1]
+    both = re.search(r"\d(?:\.\d{3},|,\d{3}\.)(?=\d)", column) if points and commas else None
+    if both and 3 * column.count(both[0][-1]) > min(points + commas, column.count("\n")):
+        return both[0][-1]
     mark, other = (",", ".") if commas > points else (".", ",")
     # A thousands mark always stands before three digits, and the signal passes from the hundreds to 'one point...'.
     hundreds, thousands = r"^ *-?\d{3} *$", rf"^ *-?[1-9][{mark}]\d{{3}} *$"

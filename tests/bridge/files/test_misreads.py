@@ -114,8 +114,28 @@ def test_a_header_on_each_page_is_one_recording(read, counts):
     assert_array_equal(read([header, *rows[:1500], header, *rows[1500:]]).samples, counts)
 
 
-def test_named_lists_are_channels(read, counts):
-    text = json.dumps({"ppg": (counts + 9).tolist(), "ecg": counts.tolist(), "fs": 250})
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_list_of_objects(read, counts, indent):
+    objects = [{"time": at / 250, "ecg": count} for at, count in enumerate(counts.tolist())]
+    recording = read(json.dumps({"name": "a", "data": objects}, indent=indent))
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, counts)
+
+
+@pytest.mark.parametrize("row", ['250,30,"{}",x', "250;30;{};x", "250\t30\t[{}]\tx"])
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_a_long_cell_takes_the_rate_from_its_row(read, counts, row, is_reversed):
+    separator, long = row[3], np.tile(counts, 20)
+    lines = [["frequency", "duration", "signal", "note"], row.split(separator)]
+    text = "\n".join(separator.join(cells[:: -1 if is_reversed else 1]) for cells in lines)
+    recording = read(text.format(",".join(map(str, long))))
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, long)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_named_lists_are_channels(read, counts, indent):
+    text = json.dumps({"ppg": (counts + 9).tolist(), "ecg": counts.tolist(), "fs": 250}, indent=indent)
     assert_array_equal(read(text).samples, counts)
     assert_array_equal(read(text, channel="ppg").samples, counts + 9)
 

@@ -26,7 +26,7 @@ def read(contents: Contents, options: Options) -> Recording | None:
     found = _FIGURE.findall(_as_exported(contents.head))
     figures = [(float(figure.replace(",", ".")), unit) for figure, unit in found]
     # Height or heart rate may stand in the header too, so a figure needs its unit, or else the usual size.
-    rates_hz = {hz for hz, unit in figures if _HERTZ.match(unit)}
+    rates_hz = {hz for hz, unit in figures if _HERTZ.match(unit) and not re.search(r"\d", unit)}
     rates_hz = rates_hz or {hz for hz, _ in figures if _USUAL_HZ[0] <= hz <= _USUAL_HZ[1]}
     if len(rates_hz) != 1:
         return None

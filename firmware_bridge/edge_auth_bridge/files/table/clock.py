@@ -1,7 +1,7 @@
 """Put stamped or counted samples on an even grid, with NaN wherever time is missing.
 
-Stamps are evidence, not orders. A row is moved only if clock or signal runs more evenly for it, and a late stamp is a loss
-only if the following ones never catch up.
+Stamps are evidence, not orders. A row is moved only if the clock or the signal runs more evenly for it, and a late
+stamp is a loss only if the following ones never catch up.
 """
 
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ _MAX_GAP_S = 60.0
 # A counter is read as a clock with this period.
 _COUNT_S = 0.004
 # A long table is placed in parts. The last rows of one wait for the next, since they may be out of order.
-_PART_ROWS, _WAITING_ROWS = 50_000, 5000
+_PART_ROWS, _WAITING_ROWS = 30_000, 5000
 
 
 @dataclass(frozen=True)
@@ -136,12 +136,12 @@ def _in_order(rows: Floats, clock: Clock) -> Floats:
     if not (steps_s < 0).any() or not (steps_s > 0).any():
         return rows
     # Nothing is moved across a restart.
-    times_s = np.round(np.r_[0, np.cumsum(np.where(steps_s < -_CATCH_UP_S, 2 * _CATCH_UP_S, steps_s))], 7)
+    times_s: Floats = np.r_[0, np.cumsum(np.where(steps_s < -_CATCH_UP_S, 2 * _CATCH_UP_S, steps_s))].round(7)
     by_row = np.argsort(times_s, kind="stable")
     # Two packets may bear the same numbers by mistake, and then must not be shuffled into each other.
     is_start = np.r_[True, (steps_s < 0) | (steps_s > 2.5 * np.median(steps_s[steps_s > 0]))]
     by_packet = np.argsort(times_s[is_start][np.cumsum(is_start) - 1], kind="stable")
-    orders = [np.arange(len(rows)), by_packet, _without_repeats(by_row, rows)]
+    orders: list[Indices] = [np.arange(len(rows)), by_packet, _without_repeats(by_row, rows)]
     slips = [_slips(times_s[order]) for order in orders]
     if min(slips) < min(0.02, slips[0]):
         return rows[orders[slips.index(min(slips))]]
@@ -251,14 +251,15 @@ def _lasting_rise(lag_s: Floats, rows: Indices, reach: int, tolerance_s: float, 
 
 def _slope(rows: Indices, times_s: Floats, stretches: Indices) -> float | None:
     """The period that fits all stretches between gaps, by least squares that pass over the latest stamps."""
-    weights, slope = np.ones(len(rows)), None
+    weights: Floats = np.ones(len(rows))
+    slope = 0.0
     for _ in range(2):
         sizes = np.bincount(stretches, weights) + 1e-12
         x, y = (each - (np.bincount(stretches, each * weights) / sizes)[stretches] for each in (rows, times_s))
         if (spread := weights * x @ x) < 1 or (slope := float(weights * x @ y / spread)) <= 0:
             return None
         lateness_s = y - slope * x
-        weights = 1.0 * (lateness_s <= np.quantile(lateness_s, 0.8) + _ROUNDING_S)
+        weights = np.where(lateness_s <= np.quantile(lateness_s, 0.8) + _ROUNDING_S, 1.0, 0.0)
     return slope
 
 
