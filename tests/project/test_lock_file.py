@@ -4,6 +4,14 @@ from packaging.utils import canonicalize_name
 from tests.project.support import CHECKOUT, PYPROJECT
 
 
+def test_a_plain_install_is_light_and_has_one_interpreter_on_each_pi():
+    for machine, interpreter in (("armv7l", "tflite-runtime"), ("aarch64", "ai-edge-litert")):
+        system = {"platform_machine": machine, "python_version": "3.11"}
+        wanted = map(Requirement, PYPROJECT["project"]["dependencies"])
+        names = {each.name for each in wanted if not each.marker or each.marker.evaluate(system)}
+        assert names & {"tflite-runtime", "ai-edge-litert", "wfdb", "pymatreader", "pillow"} == {interpreter}
+
+
 def test_the_lock_pins_what_pyproject_asks_for():
     """After a change of dependencies, run .ci/lock."""
     lines = (CHECKOUT / "requirements-lock.txt").read_text().splitlines()

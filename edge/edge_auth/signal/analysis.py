@@ -72,7 +72,7 @@ def check_rate(rate_hz: float) -> None:
         raise UsageError(
             f"The sample rate of {rate_hz:.4g} Hz is too low to show the shape of a heartbeat. "
             f"It takes {LOWEST_RATE_HZ} Hz or more: shorten the sketch's delay to 2 ms and print at 115200 baud, "
-            "or choose a faster setting on the device."
+            "or choose a faster setting on the device. If you gave --rate, check it."
         )
     if rate_hz > FASTEST_RATE_HZ:
         raise UsageError(f"The sample rate of {rate_hz:g} Hz is over the limit of {FASTEST_RATE_HZ} Hz. Check --rate.")

@@ -41,7 +41,8 @@ def choose_column(names: Sequence[str], columns: Sequence[Floats], wanted: int |
         possible = list(survey.beating) or possible
     if len(possible) > 1 and survey.named(possible) is None:
         # Hum may hide the beats. An input with nothing on it rests at a limit most of the time.
-        possible = [at for at in possible if np.mean(np.abs(np.diff(columns[at])) > 0) > 0.5] or possible
+        moves = {at: np.count_nonzero(np.abs(np.diff(columns[at])) > 0) for at in possible}
+        possible = [at for at in possible if moves[at] > len(columns[at]) / 2] or possible
     index = possible[0] if len(possible) == 1 else survey.named(possible)
     if index is None:
         raise _undecided(names, 1)

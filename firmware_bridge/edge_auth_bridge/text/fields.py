@@ -21,7 +21,7 @@ LEAD_OFF_WORDS = r"(?i:(?:lead|electrode)[ -~]{0,30}(?:off|disconnect|not connec
 _PLAIN = r"-?\d+(?:\.\d+)?"
 _LABEL = r"""["']?[^\W\d][\w +./%-]{0,40}?(?:[(\[][\w/]{1,8}[)\]])?["']? ?(?!(?<=\d):\d\d:)(?::=?|=) *"""
 _UNIT = r"(?:§[^\s|]{1,8}| ?(?:[mnuµμ]?[sV]|mv|(?:Hz|bpm|BPM)(?! +\d)|%)(?!\w| ?[:=]))?"
-_CLOSERS = r"""(?:\\[rn]| *[\]})"'])*"""
+_CLOSERS = r"""(?:\\[rn]| *[\]})"']){0,8}"""
 _MONITOR_STAMP = r"^[\d:.,]{7,12} -?> ?"
 _LEAD_OFF = rf"(?:[\d.:]+[{SEPARATORS} ]+)*(?:!|(?i:nan))[,;]?|.*{LEAD_OFF_WORDS}.*"
 _NO_SAMPLE = rf"(?i)(?:{MISSING})[{SEPARATORS}]*|[-+\d].*|.*[\0-\10\16-\32\ufffd].*"
@@ -76,7 +76,8 @@ def split(line: str, separators: str = SEPARATORS) -> list[Field]:
         value, gap = found["value"], found["gap"].strip(" ") or found["gap"][:1]
         if not found[0]:
             break
-        holds = Holds.TIME if found["time"] else Holds.NUMBER if re.fullmatch(_LIKE_NUMBER, value) else Holds.TEXT
+        is_time = found["time"] or re.search(r"\d:\d\d", value)
+        holds = Holds.TIME if is_time else Holds.NUMBER if re.fullmatch(_LIKE_NUMBER, value) else Holds.TEXT
         # Padding aligns the values, and differs from line to line.
         prefix = re.sub(" +", " ", found["prefix"]).strip(" ")
         fields.append(Field(prefix, found["suffix"].replace(" ", ""), ARROW if ">" in gap else gap, value, holds))
@@ -117,6 +118,6 @@ def _field_pattern(separators: str, is_spaced: bool, is_teleplot: bool) -> re.Pa
     text = rf"[^{separators}{' ' if is_spaced else ''}]*"
     return re.compile(
         rf"(?P<prefix>{prefix}(?=(?:{time}|{number}){ends})|{prefix.removesuffix(word_label)})"
-        rf'''(?P<value>(?P<time>"{time}"|{time}{ends})|(?:{number}){ends}|"(?:[^"]|"")*"|{text})'''
+        rf'''(?P<value>(?P<time>"{time}"|{time}{ends})|(?:{number}){ends}|"(?:[^"]|"")*+"|{text})'''
         rf"(?P<suffix>{_UNIT}{_CLOSERS})(?P<gap>{gap})"
     )

@@ -112,7 +112,8 @@ class Layout:
         """Most lines are bare numbers with one separator, which NumPy reads four times as fast."""
         gaps = {each.gap for each in self.fields[:-1]} or {";"}
         is_bare = all(each.holds is Holds.NUMBER and not each.prefix + each.suffix for each in self.fields)
-        if is_bare and len(gaps) == 1 and not self.packet and "," not in self.decimal_marks and lines and lines[0]:
+        is_bare = is_bare and len(gaps) == 1 and len(min(gaps)) == 1
+        if is_bare and not self.packet and "," not in self.decimal_marks and lines and lines[0]:
             with suppress(ValueError):
                 values = np.loadtxt(lines, delimiter=gaps.pop(), comments=None, ndmin=2)
                 if values.shape == (len(lines), len(self.fields)):
@@ -152,29 +153,31 @@ class Layout:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        more = (
-            ".*"
-            if self.open_ended
-            else rf"(?!.*{LEAD_OFF_WORDS}|!|nan)" + (r"[^\d\n]*" if self.strict else r"(?![-+.]?\d).*")
-        )
-        pattern = rf" *+(?:[{self.separators}][{self.separators} ]*+{more})?"
+        last, gaps = self.fields[-1], f"[{self.separators}][{self.separators} ]*+"
+        note = r"[^\d\n]*" if self.strict else r"(?![-+.]?\d).*"
+        more = ".*" if self.open_ended else rf"(?!.*{LEAD_OFF_WORDS}|!|nan){note}"
+        pattern = f"{_literal(last.suffix, before=True)} *+(?:{gaps}{more})?"
+        if last.label:
+            # Some lines have a further label, such as the heart rate at each beat.
+            unit = _literal(last.suffix.rstrip("}"), before=True)
+            pattern = rf"""(?:{pattern}|{unit}[{self.separators} ]++(?!.*{LEAD_OFF_WORDS})["']?[^\W\d].*)"""
         is_fixed = self.strict or self.packet or len(self.fields) > _MOST_OPTIONAL
         for at, each in reversed(list(enumerate(self.fields))):
-            pattern = (
-                f" *+{_literal(each.prefix)}({self._value_pattern(at)}){_literal(each.suffix, before=True)}{pattern}"
-            )
+            pattern = f" *+{_literal(each.prefix)}({self._value_pattern(at)}){pattern}"
             if at:
-                gap = self.fields[at - 1].gap
-                pattern = {" ": "[ \t]", ARROW: " +-?>"}.get(gap, f" *+{re.escape(gap)}") + pattern
-                pattern = pattern if is_fixed or each.prefix else f"(?:{pattern})?"
+                before = self.fields[at - 1]
+                gap = {" ": "[ \t]", ARROW: " +-?>"}.get(before.gap, f" *+{re.escape(before.gap)}")
+                pattern = gap + pattern if is_fixed or each.prefix else f"(?:{gap}{pattern})?"
+                pattern = _literal(before.suffix, before=True) + pattern
         return re.compile(f"^(?:{pattern}$|.*)", re.MULTILINE)
 
     def _value_pattern(self, at: int) -> str:
-        each = self.fields[at]
-        ends = re.escape(each.suffix[:1] + (each.gap if each.gap in (" ", ":") else "")) + r"\n"
-        cell = rf"[^{self.separators}{ends}{'' if each.holds is Holds.TEXT else ':='}]*+"
+        each, is_last = self.fields[at], at == len(self.fields) - 1
+        is_spaced = each.gap in (" ", ARROW) or (is_last and each.label and each.holds is Holds.NUMBER)
+        ends = re.escape(each.suffix[:1]) + (" " if is_spaced else "") + (":=" if each.holds is Holds.NUMBER else "")
+        cell = rf"[^{self.separators}{ends}\n]*+"
         if self.packet and at == self.packet[0]:
-            if each.suffix or at == len(self.fields) - 1:
+            if each.suffix or is_last:
                 return rf"[^{re.escape(each.suffix[:1])}:=\n]*+"
             return rf"(?:[^{self.separators} \n]++[{self.separators} ]++){{{self.packet[1] - 1}}}{cell}"
         if each.holds is Holds.TIME:

@@ -127,7 +127,7 @@ def test_labelled_lines_in_a_file(read, known, sketch, data):
     known.check(read(saved(data.draw, lines, known)))
 
 
-@QUICK
+@settings(QUICK, max_examples=25)
 @given(recordings(stamps=("time_s",)), st.sampled_from(SKETCHES), st.integers(50, 5000))
 def test_the_same_lines_on_a_port(known, sketch, piece_bytes):
     data = "".join(f"{sketch(dict(zip(known.columns, row, strict=True)))}\r\n" for row in known.rows()).encode()

@@ -38,6 +38,9 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
         if layout.packet and len(cells) >= width + layout.packet[1] - 1:
             at, size = layout.packet
             cells[at : at + size] = [cells[at].rstrip("0123456789_ ")]
+        if len(cells) == width - 1 and line.startswith('"') and layout.fields[0].value.startswith('"'):
+            # R numbers the rows in quotes, and gives that column no name.
+            cells.insert(0, "row")
         spaces_in_names = gaps == {" "} and len(cells) > width
         if len(cells) <= last or spaces_in_names or not any(cells):
             continue

@@ -171,11 +171,15 @@ class _Garbled:
 
 
 def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | None) -> Layout:
+    text = "\n".join(sample)
     if separators is None:
         some = sample[len(sample) // 2 :][:200]
-        is_parted = 2 * sum("," in line for line in some) > len(some) and not has_decimal_commas(
-            sample, has_two_names=any(re.fullmatch(r"\W*[^\W\d][^,]*, *\W?[^\W\d][^,]*", line) for line in top[:100])
-        )
+        if 2 * sum("," in line for line in some) > len(some):
+            has_two_names = any(re.fullmatch(r"\W*[^\W\d][^,]*, *\W?[^\W\d][^,]*", line) for line in top[:100])
+            is_parted = not has_decimal_commas(sample, has_two_names=has_two_names)
+        else:
+            # A rare comma marks thousands, or comes before a further label or a note.
+            is_parted = bool(re.search(r', ?"?[a-zA-Z]', text)) and not re.search(r",\d", text)
         separators = SEPARATORS if is_parted else SEPARATORS.replace(",", "")
     # A log of nothing but lead-off marks is a recording all the same.
     layout = learn(sample or ["!"], separators)
@@ -185,7 +189,6 @@ def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | No
         raise FileError(_SPLIT_NUMBERS)
     if len(layout.fields) > _MAX_COLUMNS:
         raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
-    text = "\n".join(sample)
     may_differ = "," in text or (re.search(r"\.\d{3}(?!\d)", text) and re.search(r"(?<![\d.:])\d{3}(?![\d.])", text))
     if may_differ and ("," not in separators or '"' in sample[len(sample) // 2]):
         columns = ["\n".join(cells) for cells in layout.cells(replace(layout).gather(sample))]

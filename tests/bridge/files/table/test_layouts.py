@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files.table import clock
+from edge_auth_bridge.protocols.lines import LineDecoder
 
 
 def each_line(change):
@@ -77,6 +78,32 @@ def test_decimal_commas_in_a_narrow_range_are_not_two_columns(read, counts):
 @pytest.mark.parametrize("separator", [",", ", "])
 def test_one_long_row(read, counts, row, separator):
     assert_array_equal(read(row.format(separator.join(map(str, counts))), rate_hz=250).samples, counts)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("'Elapsed time','ECG I'\n'hh:mm:ss.mmm','mV'", "'0:{s:06.3f}',{count}"),
+        ("Time,ECG", "Wed May 01 10:00:{s:09.6f} 2024,{count}"),
+        ("", "[2024-05-01 10:00:{s:06.3f}] ECG: {count}"),
+        ('"time","ecg"', '"{n}",{s:.3f},{count}'),
+        ("ecg,sampling_rate", "{count},250"),
+        ("fs=250", "b'{count}\\r\\n'"),
+    ],
+)
+def test_what_loggers_write(read, counts, header, row):
+    recording = read([header, *(row.format(n=n, s=n / 250, count=count) for n, count in enumerate(counts))])
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, counts)
+
+
+@pytest.mark.parametrize("form", ["ecg:{}|,bpm:72|", "ECG = {}| BPM = 72|", '{{"ecg":{}|,"bpm":72|}}'])
+def test_a_label_that_only_some_lines_have_costs_no_sample(read, counts, form):
+    start, further, end = form.split("|")
+    lines = [(start + further * (n % 200 == 0) + end).format(count) for n, count in enumerate(counts)]
+    assert_array_equal(read(lines, rate_hz=250).samples, counts)
+    heard = LineDecoder().feed("\n".join(["", *lines, ""]).encode()).rows[1:, 0]
+    assert_array_equal(heard, counts)
 
 
 def test_plotter_labels_name_the_channels(read, counts):
