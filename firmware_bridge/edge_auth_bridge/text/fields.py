@@ -25,7 +25,7 @@ _CLOSERS = r"""(?:\\[rn]| *[\]})"']){0,8}"""
 _MONITOR_STAMP = r"^[\d:.,]{7,12} -?> ?"
 _LEAD_OFF = rf"(?:[\d.:]+[{SEPARATORS} ]+)*(?:!|(?i:nan))[,;]?|.*{LEAD_OFF_WORDS}.*"
 _NO_SAMPLE = rf"(?i)(?:{MISSING})[{SEPARATORS}]*|[-+\d].*|.*[\0-\10\16-\32\ufffd].*"
-_LIKE_NUMBER = rf"""(?i)["' (]*(?:[-+]?[.,]?\d[\d.,']*(?:e[-+]?\d+)?|{MISSING}|true|false)["' )-]*"""
+_LIKE_NUMBER = rf"""(?i)["' (]*(?:[-+]?[.,]?\d[\d.,']*(?:e[-+]?\d+)?|{MISSING}|true|false|yes|no)["' )-]*"""
 
 
 class Holds(Enum):
@@ -104,7 +104,7 @@ def kind_of_odd(line: str) -> Line:
 @cache
 def _field_pattern(separators: str, is_spaced: bool, is_teleplot: bool) -> re.Pattern[str]:
     comma = "" if "," in separators else ","
-    number = rf"[-+]?[.{comma}]?\d[\d.'{comma}]*+(?:[eE][-+]?\d+)?|(?i:{MISSING}|true|false)(?!\w)"
+    number = rf"[-+]?[.{comma}]?\d[\d.'{comma}]*+(?:[eE][-+]?\d+)?|(?i:{MISSING}|true|false|yes|no)(?!\w)"
     # Where quotes hold several numbers, they are brackets like any other.
     list_quote = r""""(?=\[|(?!-?(?:\d\d?(?:,\d{3})+|\d{1,3}(?:,\d{3})+\.\d+)")(?:[-+]?[\d.]+[,; ] ?){3})"""
     word_label = r"(?:[^\W\d][\w+]{0,15} +){0,3}?" if is_spaced else ""

@@ -12,12 +12,11 @@ from edge_auth_bridge.channels.names import named_ecg
 from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text.fields import SEPARATORS, Field, Holds, split
 from edge_auth_bridge.text.layout import Layout
-from edge_auth_bridge.text.numbers import is_one_number
 
 Shape = tuple[Field, ...]
 
 _SHAPE_LINES, _SHAPE_CHARS = 200, 20_000
-_COMMA_LINES = 4000
+_PACKET_LINES = 4000
 _MOST_FIELDS = 1600
 # No board has more inputs than this, so a longer run of numbers holds samples.
 _MOST_CHANNELS = 16
@@ -48,61 +47,10 @@ def learn(lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = 
     first = shape[: max(4, len(shape) // 2)] if is_ragged else shape
     if (run := _packet_run(Layout(first, separators, open_ended=is_ragged), lines)) is None:
         return layout
-    end = (
-        next((at + 1 for at in range(run.start, len(shape)) if shape[at].suffix), len(shape)) if is_ragged else run.stop
-    )
-    packet = replace(shape[end - 1], prefix=shape[run.start].prefix)
-    return replace(
-        layout,
-        fields=(*shape[: run.start], packet, *shape[end:]),
-        packet=(run.start, end - run.start),
-        names=(),
-        decimal_marks=(),
-    )
-
-
-def has_decimal_commas(lines: Sequence[str], *, has_two_names: bool = False) -> bool:
-    """Whether the commas outside quotes are all part of numbers, such as 12,5 or 1,024, and separate nothing."""
-    lines = [re.sub(r'"[^"]*"', "x", line) if '"' in line else line for line in lines[:_COMMA_LINES]]
-    lines = [line for line in lines if "," in line.rstrip(", ")] or lines
-    if not any("," in line.rstrip(", ") for line in lines[:1]):
-        return False
-    cells = [re.split(r"[;\t| ]+", line.strip(" ,;\t")) for line in lines[:_SHAPE_LINES]]
-    numeric = [
-        all(re.fullmatch(r"[^,]*|[^,]*\d,\d[^,]*|-?\d{1,3}(,\d{3})+(\.\d+)?", cell) for cell in row) for row in cells
-    ]
-    if np.mean(numeric) < 0.9:
-        return False
-    verdicts = _comma_verdicts(lines)
-    if any(verdicts) or np.mean([sum("," in cell for cell in row) > 1 for row in cells]) > 0.5:
-        return True
-    return None in verdicts and not has_two_names
-
-
-def splits_numbers(lines: Sequence[str]) -> bool:
-    """Whether some commas are decimal marks, in lines where others separate the columns."""
-    lines = [re.sub(r'"[^"]*"', "x", line) if '"' in line else line for line in lines[:_COMMA_LINES]]
-    return any(_comma_verdicts(lines))
-
-
-def _comma_verdicts(lines: Sequence[str]) -> list[bool | None]:
-    """For each of the first commas of a line, whether it stands within a number."""
-    commas = Counter(line.count(",") for line in lines[::7]).most_common(1)[0][0]
-    lines = [line for line in lines if line.count(",") == commas]
-    start, text, verdicts = "\n".join(lines[:20]), "\n".join(lines), []
-    for before in range(min(_MOST_CHANNELS, commas)):
-        # The whole part may have points between its thousands, and no others.
-        whole = r"-?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d{1,20})"
-        pair = (
-            rf"^(?:[^,\n]*,){{{before}}}(?:[^,\n]*[;\t| :=])?({whole}),(\d{{1,20}})(?:[eE][-+]?\d+|\.\d+)?(?![\d:/-])"
-        )
-        if re.search(pair, start, re.MULTILINE) and len(pairs := re.findall(pair, text, re.MULTILINE)) > 0.9 * len(
-            lines
-        ):
-            verdicts.append(
-                is_one_number([whole.replace(".", "") for whole, _ in pairs], [digits for _, digits in pairs])
-            )
-    return verdicts
+    closers = (at + 1 for at in range(run.start, len(shape)) if shape[at].suffix)
+    end = next(closers, len(shape)) if is_ragged else run.stop
+    fields = (*shape[: run.start], replace(shape[end - 1], prefix=shape[run.start].prefix), *shape[end:])
+    return Layout(fields, separators, strict, packet=(run.start, end - run.start), cycle=layout.cycle)
 
 
 def _shapes(lines: Sequence[str], separators: str) -> Counter[Shape]:
@@ -137,7 +85,7 @@ def _packet_run(layout: Layout, lines: Sequence[str]) -> range | None:
     ]
     if not any(joins):
         return None
-    values = layout.read(lines[:_COMMA_LINES]).values
+    values = layout.read(lines[:_PACKET_LINES]).values
     values = values[np.isfinite(values[:, layout.numeric]).all(axis=1)]
     if len(values) < 3:
         return None
@@ -166,8 +114,10 @@ def _runs_on(packets: Floats, is_likely: bool) -> bool:
         float(_size(steps.ravel()))
         for steps in (np.diff(packets, axis=1), packets[1:, 0] - packets[:-1, -1], np.diff(packets, axis=0))
     )
-    factor = 3 if is_likely else 1.4
-    return within / factor <= between <= within * factor and (is_likely or max(within, between) < 0.93 * down)
+    if is_likely:
+        # The fewer the rows, the less their ends tell.
+        return bool(between <= within * (1.6 + 2 / len(packets) ** 0.5))
+    return within / 1.4 <= between <= within * 1.4 and max(within, between) < 0.93 * down
 
 
 def _size(steps: Floats) -> Floats:

@@ -14,7 +14,7 @@ TYPOGRAPHY = str.maketrans("\u2212\u2013\u066b", "--.", "\u00a0\u202f\u066c\u201
 MISSING = r"!|[-+]?(?:nan|inf)|ovf|null|none|#?n/?a|err(?:or)?|--+"
 
 _ABSURD = 1e30
-_TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,12}))?"
 
 
@@ -66,37 +66,6 @@ def decimal_mark(column: str) -> str:
         re.search(pattern, column, re.MULTILINE) for pattern in (thousands, hundreds)
     )
     return other if groups or re.search(rf"\d(?:[{mark}]\d{{3}}){{2}}", column) else mark
-
-
-def is_one_number(wholes: Sequence[str], fractions: Sequence[str]) -> bool | None:
-    """Whether successive pairs such as `512,7` are numbers with decimals, or two columns. None if both fit."""
-    if len(wholes) < 3:
-        return False
-    whole, fraction = parse_numbers(wholes), parse_numbers([f"0.{digits}" for digits in fractions])
-    joined = whole + np.copysign(fraction, whole)
-    if np.isnan(joined).any() or set(fractions) == {"0", "1"}:
-        return False
-    if not np.ptp(fraction):
-        return fractions[0].startswith("0") and (len(fractions[0]) > 1 or None)
-    # Decimals carry into the whole part: 0,998 to 1,003 is a small step. Nobody writes a whole number as -0.
-    steps, carries = np.diff(joined), np.abs(np.diff(whole)) == 1
-    if ("-0" in wholes and "0" in wholes) or (carries.any() and np.abs(steps[carries]).mean() < 0.7):
-        return True
-    if not np.ptp(whole):
-        return None if _roughness(fraction) <= 1.01 * _roughness(parse_numbers(fractions)) else False
-    if np.abs(np.diff(steps)).mean() < np.abs(np.diff(whole, 2)).mean() / 2:
-        return True
-    # The decimals of a quick signal jump about at random, unlike a counter or another signal.
-    jumps = np.diff(fraction)
-    if max(map(len, fractions)) == 1:
-        return bool(
-            np.abs(jumps).mean() > 0.15 and np.bincount(np.rint(10 * jumps).astype(int) % 10).max() < 0.8 * len(jumps)
-        )
-    return bool(np.abs(jumps).mean() > 0.15 and any(re.match(r"0\d", digits) for digits in fractions))
-
-
-def _roughness(values: Floats) -> float:
-    return float(np.abs(np.diff(values)).mean() / (values.std() or 1))
 
 
 def _number(cell: str) -> float:

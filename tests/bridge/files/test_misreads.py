@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
+from edge_auth_bridge.files import read_recording
 from tests.bridge.files.formats.test_text_formats import apple_export
 from tests.bridge.files.table.test_columns import table
 
@@ -146,6 +147,14 @@ def test_packets_of_uneven_size(read, counts):
     recording = read(f"{4 * end};{','.join(map(str, packet))}" for end, packet in zip(ends, packets, strict=True))
     assert recording.rate_hz == pytest.approx(250)
     assert_array_equal(recording.samples, counts[: ends[-1]])
+
+
+def test_rows_of_different_people_are_no_packets(read, data):
+    people = sorted(data.glob("heartprint/Session-1/*"))[:60]
+    rows = [read_recording(min(person.iterdir())).samples[1000:2000] for person in people]
+    for first in range(0, 60, 10):
+        with pytest.raises(FileError, match="one recording"):
+            read((",".join(map(str, row.tolist())) for row in rows[first : first + 10]), rate_hz=250)
 
 
 def test_alike_leads_are_no_packet(read, counts):

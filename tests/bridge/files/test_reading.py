@@ -43,6 +43,10 @@ def test_too_many_samples_are_refused(read):
         read("1\n" * (limits.MAX_SAMPLES + 1), rate_hz=250)
 
 
+def test_a_monitors_arrow_between_bare_numbers(read, counts):
+    assert_array_equal(read(f"{4.0 * index + 0.1} -> {count}" for index, count in enumerate(counts)).samples, counts)
+
+
 def test_an_hour(read, counts):
     hour = np.tile(counts, 300)
     recording = read(f"{4 * index},{count}" for index, count in enumerate(hour.tolist()))

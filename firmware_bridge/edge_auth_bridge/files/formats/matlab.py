@@ -14,7 +14,7 @@ from edge_auth_bridge.recording import Floats, Recording
 from edge_auth_bridge.text.numbers import without_absurd
 
 # The library loads whole variables, so these limits are for all of them together.
-_MAX_BYTES, _MAX_NUMBERS = 20_000_000, 2_000_000
+_MAX_BYTES, _MAX_NUMBERS = 40_000_000, 4_000_000
 _MAX_COLUMNS = 100
 
 

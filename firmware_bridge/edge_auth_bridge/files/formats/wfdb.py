@@ -89,7 +89,9 @@ def _read_record(path: Path, options: Options) -> Recording:
         signals, sizes = header.signals, [signal.samples_per_frame or 1 for signal in header.signals]
     index = choose_channel([signal.name or "" for signal in signals], options.channel, first_number=0, default=0)
     rate_hz = options.settle_rate(float(header.fs * sizes[index]))
-    limits.check_samples((header.n_frames or 0) * sizes[index])
+    # Without a stated length all signals are read at once, so all count, at 2 bytes a sample.
+    unstated = sum(file.stat().st_size for file in path.parent.glob("signal*.dat")) / 2
+    limits.check_samples(header.n_frames * sizes[index] if header.n_frames else unstated)
     step = max(1, _PIECE_SAMPLES // sum(sizes))
     spans = [(at, min(at + step, header.n_frames)) for at in range(0, header.n_frames or 0, step)] or [(0, None)]
     pieces = (wfdb.read_record(path, layout="expanded", channels=[index], start=at, stop=end) for at, end in spans)

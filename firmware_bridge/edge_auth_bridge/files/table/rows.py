@@ -15,9 +15,10 @@ from edge_auth_bridge.files.contents import Contents, Options
 from edge_auth_bridge.files.table.header import find_names, has_too_few_names, is_heading
 from edge_auth_bridge.files.table.recordings import Start, choose_recording
 from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.commas import has_decimal_commas, splits_numbers
 from edge_auth_bridge.text.fields import ARROW, SEPARATORS, Holds, Line
 from edge_auth_bridge.text.layout import Layout, Rows
-from edge_auth_bridge.text.learning import has_decimal_commas, learn, splits_numbers
+from edge_auth_bridge.text.learning import learn
 from edge_auth_bridge.text.numbers import decimal_mark
 
 # So many rows, from so many blocks at most, show what a column holds.
@@ -188,7 +189,7 @@ def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | No
     if "," in separators and not layout.packet and splits_numbers(sample):
         raise FileError(_SPLIT_NUMBERS)
     if len(layout.fields) > _MAX_COLUMNS:
-        raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
+        raise FileError(f"it has over {_MAX_COLUMNS} columns. Save one recording of the ECG, with one sample a row.")
     may_differ = "," in text or (re.search(r"\.\d{3}(?!\d)", text) and re.search(r"(?<![\d.:])\d{3}(?![\d.])", text))
     if may_differ and ("," not in separators or '"' in sample[len(sample) // 2]):
         columns = ["\n".join(cells) for cells in layout.cells(replace(layout).gather(sample))]

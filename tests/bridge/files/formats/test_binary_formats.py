@@ -3,6 +3,7 @@ import io
 import struct
 
 import edfio
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -89,6 +90,17 @@ def test_matlab(tmp_path, counts, variables):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(FileError, match="damaged"):
         read_recording(path)
+
+
+def test_matlab_7_3(tmp_path, counts):
+    pytest.importorskip("pymatreader")
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
+        for name, value in {"ecg": [counts], "fs": [[250]]}.items():
+            file.create_dataset(name, data=np.array(value, float)).attrs["MATLAB_class"] = np.bytes_("double")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    assert read_recording(path).rate_hz == 250
+    assert_array_equal(read_recording(path).samples, counts)
 
 
 def test_ecg_id_gives_the_raw_channel(data):
