@@ -7,7 +7,6 @@ from pathlib import Path
 
 from edge_auth_bridge.files import read_recording
 from edge_auth_bridge.protocols.base import Decoder
-from edge_auth_bridge.protocols.lines import LineDecoder
 from edge_auth_bridge.protocols.table import PROTOCOLS
 from edge_auth_tools.benchmark import specimens
 from edge_auth_tools.benchmark.findings import LINEAR, Finding
@@ -30,9 +29,6 @@ def decoders(bench: Workbench) -> Iterator[Finding]:
         usual, long = (specimens.stream(protocol, seconds) for seconds in (_USUAL_S, _LONG_S))
         fitting = max(protocol.decoders, key=partial(_decode, data=usual))
         yield _growth(f"decode {name}", partial(_decode, fitting, usual), partial(_decode, fitting, long))
-    for name in _SKETCHES:
-        usual, long = (_text(name, seconds).encode() for seconds in (_USUAL_S, _LONG_S))
-        yield _growth(f"decode {name}", partial(_decode, LineDecoder, usual), partial(_decode, LineDecoder, long))
 
 
 def readers(bench: Workbench) -> Iterator[Finding]:
