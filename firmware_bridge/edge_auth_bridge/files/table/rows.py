@@ -1,192 +1,210 @@
-"""Cut text into a header and rows of numbers, a block at a time, so that a long file needs little memory."""
+"""Cut a text into a header and rows of numbers, a block at a time, so that a long file needs little memory."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from typing import Literal
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_auth_bridge.channels.names import is_recording_name
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
-from edge_auth_bridge.files.table import layout, numbers
+from edge_auth_bridge.files.contents import Contents, Options
+from edge_auth_bridge.files.table.header import find_names, has_too_few_names, is_heading
+from edge_auth_bridge.files.table.recordings import Start, choose_recording
 from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.commas import has_decimal_commas, splits_numbers
+from edge_auth_bridge.text.fields import ARROW, SEPARATORS, Holds, Line
+from edge_auth_bridge.text.layout import Layout, Rows
+from edge_auth_bridge.text.learning import learn
+from edge_auth_bridge.text.numbers import decimal_mark
 
-_BLOCK_CHARS = 200_000
+# So many rows, from so many blocks at most, show what a column holds.
+SURVEY_ROWS, _SURVEY_BLOCKS = 20_000, 6
+_SURVEY_BYTES = 200_000
 _MAX_HEADER_LINES = 1000
 _MAX_COLUMNS = 100
 _MAX_UNREADABLE_SHARE = 0.05
-_BLANK = ' \t,;|"\0'
-_LEAD_OFF = ("!", "nan")
-# A comment, or a sketch's message such as `BPM: 72`. Other text stands where a sample should be.
-_REMARK = re.compile(r"^(?:# |[A-Za-z][A-Za-z ]{1,30}[:=]).*", re.MULTILINE)
-_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+_NO_NUMBERS = "it holds no column of numbers. Export the recording as CSV, with one sample a row."
+_SPLIT_NUMBERS = (
+    "its commas seem to be both decimal marks and separators. "
+    "Save it with semicolons between the columns, or with decimal points."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column of numbers or times. `cells` are the first block of a long table, or all of a short one."""
+    """A column of numbers or times. `values` are a typical stretch of a long table, or all of a short one."""
 
     position: int
     name: str
-    is_time_of_day: bool
-    cells: Sequence[str]
-
-    @cached_property
-    def parse(self) -> numbers.Parser:
-        return numbers.parse_times_of_day if self.is_time_of_day else numbers.number_parser(self.cells)
-
-    @cached_property
-    def values(self) -> Floats:
-        return self.parse(self.cells)
+    values: Floats
+    is_time_of_day: bool = False
+    # Whether a serial monitor noted these times.
+    is_arrival: bool = False
 
 
 class Table:
-    """The numeric columns of a text. `names` serves where the header is not a row of the table."""
+    """The columns of a text. `tidy` changes each block first, and `separators` are found out unless given."""
 
-    def __init__(self, text: str, *, names: Sequence[str] | None = None, separator: str | None = None) -> None:
-        sample = [line for line in layout.sample_lines(text) if not line.startswith("#")]
-        # A log of nothing but lead-off marks has no digit, and is a recording all the same.
-        sample = sample or ["!"]
-        self._text = text
-        self._separator = separator or layout.find_separator(text, sample)
-        self._quoted = sum('"' in line for line in sample) > len(sample) / 20
+    def __init__(
+        self, contents: Contents, options: Options, *, tidy: Callable[[str], str] = str, separators: str | None = None
+    ) -> None:
+        self._contents, self._options, self._tidy = contents, options, tidy
+        sample = self._sample()
+        top = list(islice(chain.from_iterable(self._blocks()), _MAX_HEADER_LINES))
+        self._layout = layout = _find_layout(sample, top, separators)
+        if contents.size > 2 * limits.MAX_SAMPLES:
+            lines = sum(text.count("\n") - text.count("\n\n") for text in contents.texts())
+            limits.check_samples(lines / max(1, len(layout.cycle)) - _MAX_HEADER_LINES)
 
-        sample_rows = self._split(sample)
-        self._width = Counter(map(len, sample_rows)).most_common(1)[0][0]
-        if self._width > _MAX_COLUMNS:
-            raise FileError(f"it has over {_MAX_COLUMNS} columns. Save the ECG alone, with one sample a row.")
-        self._times = self._positions_of(numbers.is_time_of_day, sample_rows)
-        self._numbers = self._positions_of(_is_sample, sample_rows)
+        self._first_line = self._find_first_row(top)
+        above = [line for line in top[: self._first_line] if line.strip()]
+        self.preamble = "\n".join(above)
+        self._headers = set(filter(is_heading, above))
+        names = [] if any(layout.names) and not layout.packet else find_names(above, layout)
+        if not names and has_too_few_names(above, layout):
+            raise FileError(_SPLIT_NUMBERS)
+        layout.open_ended = len(names) > len(layout.fields)
+        names = [name or label for name, label in zip(chain(names, repeat("")), layout.names, strict=False)]
+        units = [f" ({each.suffix})" if each.suffix.isalpha() else "" for each in layout.fields]
+        layout.names = [name + unit for name, unit in zip(names, units, strict=True)]
 
-        self._start, self._end = self._find_rows()
-        self.preamble = text[: self._start]
-        names = names or self._find_names()
-        self._width = max(self._width, len(names))
-
-        self._first_lines, cells = next(self._blocks())
-        self.columns = [self._column(position, names, cells) for position in sorted({*self._times, *self._numbers})]
-
-    def read(self, columns: Sequence[Column]) -> tuple[NDArray[np.int64], list[Floats]]:
-        """The index of each row's line in the text, and the whole of the given columns."""
-        lines = [self._first_lines]
-        values = [[column.values] for column in columns]
-        for column in columns:
-            _check_readable(column, self._first_lines)
-        for block_lines, cells in self._blocks(skip=1):
-            lines.append(block_lines)
-            limits.check_samples(sum(map(len, lines)))
-            for column, blocks in zip(columns, values, strict=True):
-                blocks.append(column.parse(cells[column.position :: self._width]))
-        return np.concatenate(lines), [np.concatenate(blocks) for blocks in values]
-
-    def _split(self, lines: Sequence[str]) -> list[list[str]]:
-        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
-        rows = list(csv.reader(lines, delimiter=self._separator, skipinitialspace=True, quoting=quoting))
-        if len(rows) != len(lines):
-            raise FileError("a quoted cell runs over several lines. Save it as CSV, one sample a row.")
-        return rows
-
-    def _positions_of(self, is_kind: Callable[[str], bool], rows: Sequence[Sequence[str]]) -> list[int]:
-        return [
-            position
-            for position in range(self._width)
-            if sum(is_kind(row[position]) for row in rows if position < len(row)) > len(rows) / 2
+        values = replace(layout).read(sample).values[:SURVEY_ROWS]
+        if len(values) == 1:
+            raise FileError(_NO_NUMBERS)
+        self.columns = [
+            Column(at, layout.names[at], values[:, at], each.holds is Holds.TIME, each.gap == ARROW)
+            for at, each in enumerate(layout.fields)
+            if each.holds is not Holds.TEXT
         ]
 
-    def _is_row(self, line: str) -> bool:
-        if line.strip(_BLANK).lower() in _LEAD_OFF:
-            return True
-        cells = self._split([line])[0] + [""] * self._width
-        return all(_is_sample(cells[position]) for position in self._numbers) and all(
-            numbers.is_time_of_day(cells[position]) for position in self._times
-        )
+    def read(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        """The given columns, some rows at a time. The first is the signal, which is NaN where a flag says so."""
+        return choose_recording(self._stretches([column.position for column in columns]), self._options)
 
-    def _find_rows(self) -> tuple[int, int]:
-        """Where in the text the first row starts and the last one ends; titles and footers lie outside."""
-        lines = islice(re.finditer(r"[^\n]+", self._text), _MAX_HEADER_LINES)
-        start = next((line.start() for line in lines if self._is_row(line[0])), None)
-        if start is None or not self._numbers:
-            raise FileError("it holds no column of numbers. Export the recording as CSV, with one sample a row.")
-        end = len(self._text)
-        for _ in range(_MAX_HEADER_LINES):
-            line_start = self._text.rfind("\n", 0, end) + 1
-            if self._is_row(self._text[line_start:end]):
-                break
-            end = line_start - 1
-        return start, end
+    def _stretches(self, positions: list[int]) -> Iterator[tuple[Start, Floats]]:
+        layout, tally = replace(self._layout), _Garbled(self._first_line)
+        named = next((at for at, name in enumerate(layout.names) if is_recording_name(name)), None)
+        last_name = None
+        for lines, following in pairwise(chain(filter(None, self._blocks(skip=self._first_line)), [[]])):
+            rows = layout.read(lines)
+            is_whole = _is_whole(rows)
+            starts = {at: Start.HEADER for at in np.flatnonzero(~is_whole).tolist() if lines[at] in self._headers}
+            keep = np.ones(len(lines), bool)
+            keep[list(starts)] = False
+            if not following and is_whole.any():
+                # The footer.
+                keep[np.flatnonzero(is_whole | _is_mark(lines, rows))[-1] + 1 :] = False
+            tally.add(lines, rows.garbled[:, positions] & keep[:, None], positions, is_last=not following)
+            if named is not None and not layout.cycle:
+                cells, changes = layout.cells(lines)[named], dict[int, Start]()
+                for at in np.flatnonzero(is_whole).tolist():
+                    changes |= {at: Start.NAME} if last_name not in (None, cells[at]) else {}
+                    last_name = cells[at]
+                # A column such as `record` may as well number the rows.
+                starts |= changes if len(changes) <= 1 + len(lines) / 100 else {}
 
-    def _find_names(self) -> list[str]:
-        """The last row of words above the numbers, with the units where they have a row of their own."""
-        units: list[str] = []
-        for line in reversed(re.findall(r"[^\n]+", self.preamble)):
-            cells = [cell.strip(" '\"") for cell in self._split([line.lstrip("#% ").rstrip(" ")])[0]]
-            spaces_in_names = self._separator == " " and len(cells) > self._width
-            if len(cells) <= self._numbers[-1] or spaces_in_names or not any(cells):
-                continue
-            if any(numbers.is_number(cells[position]) for position in self._numbers):
-                continue
-            if units or not all(_UNIT.fullmatch(cell) for cell in cells):
-                units += [""] * len(cells)
-                return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
-            units = cells
-        return units
+            values = rows.values[:, positions]
+            values[layout.no_contact(rows.values), 0] = np.nan
+            cuts = np.r_[0, np.cumsum(rows.counts * keep)][sorted(starts)]
+            reasons = [Start.NONE, *(starts[at] for at in sorted(starts))]
+            yield from zip(reasons, np.split(values[np.repeat(keep, rows.counts)], cuts), strict=True)
 
-    def _column(self, position: int, names: Sequence[str], cells: Sequence[str]) -> Column:
-        name = names[position] if position < len(names) else ""
-        return Column(position, name, position in self._times, cells[position :: self._width])
+    def _blocks(self, start: int = 0, skip: int = 0) -> Iterator[list[str]]:
+        for block in self._contents.blocks(start):
+            lines = self._tidy(block).split("\n")
+            yield lines[skip:]
+            skip = max(0, skip - len(lines))
 
-    def _blocks(self, skip: int = 0) -> Iterator[tuple[NDArray[np.int64], list[str]]]:
-        """The line index of each row, and the rows' cells end to end."""
-        start, line_index = self._start, self._text.count("\n", 0, self._start)
-        while start < self._end:
-            end = self._text.find("\n", start + _BLOCK_CHARS, self._end) % (self._end + 1)
-            block = self._text[start:end]
-            if (skip := skip - 1) < 0:
-                lines, cells = self._cut(block)
-                yield line_index + lines, cells
-            start, line_index = end + 1, line_index + block.count("\n") + 1
+    def _sample(self) -> list[str]:
+        """Successive lines from where there is most variety, so that no long header or lead-off decides anything."""
+        size = self._contents.size
+        starts = [size * eighth // 8 for eighth in (4, 2, 6, 0, 1, 3, 5, 7)] if size > _SURVEY_BYTES else [0]
+        start = min(max(starts, key=self._variety), max(0, size - _SURVEY_BYTES))
+        text = self._tidy("\n".join(islice(self._contents.blocks(start), _SURVEY_BLOCKS)))
+        if "!" in text or "#" in text or "\n \n" in text:
+            text = re.sub(r"^(?:[!#].*| +)$", "", text, flags=re.MULTILINE)
+        lines = list(filter(None, text.split("\n")))[bool(start) :]
+        # Without a header among them, lines are read much faster.
+        skipped = 0 if start else max(len(lines) - SURVEY_ROWS, len(lines) // 100 * 2) // 2
+        return lines[skipped : skipped + SURVEY_ROWS]
 
-    def _cut(self, block: str) -> tuple[NDArray[np.int64], list[str]]:
-        """Blank lines and remarks are no rows, and every row is given the same width."""
-        if self._tidy_rows.fullmatch(block):
-            cells = block.replace("\n", self._separator).split(self._separator)
-            return np.arange(len(cells) // self._width, dtype=np.int64), cells
-        lines = _REMARK.sub("", block).split("\n")
-        kept = [index for index, line in enumerate(lines) if line.strip(_BLANK)]
-        rows = self._split([lines[index] for index in kept])
-        return np.array(kept, dtype=np.int64), [cell for row in rows for cell in self._to_width(row)]
+    def _variety(self, start: int) -> int:
+        lines = next(self._contents.texts(start, 4096)).split("\n")[:200]
+        return min(20, sum(bool(re.search(r"\d", line)) for line in set(lines)))
 
-    @cached_property
-    def _tidy_rows(self) -> re.Pattern[str]:
-        """Full rows that open with a number and quote nothing. Cutting those at once is three times as quick."""
-        separator = re.escape(self._separator)
-        letter = rf'[^{separator}"\n]'
-        row = rf"[-0-9]{letter}*+(?:{separator}{letter}++){{{self._width - 1}}}"
-        return re.compile(rf"{row}(?:\n{row})*+")
-
-    def _to_width(self, row: list[str]) -> list[str]:
-        # Numbers beyond the last column mean that a line end was lost, and then no cell is to be trusted.
-        if len(row) > self._width and any(map(numbers.is_number, row[self._width :])):
-            return ["0?"] * self._width
-        return row[: self._width] + [""] * (self._width - len(row))
+    def _find_first_row(self, top: Sequence[str]) -> int:
+        """The index of its line. Titles lie above it."""
+        for count in (30, len(top)):
+            rows = replace(self._layout).read(top[:count])
+            # The first rows may have more columns than most.
+            if any(kind == Line.DAMAGE for kind in rows.kinds):
+                rows = replace(self._layout, open_ended=True).read(top[:count])
+            if len(found := np.flatnonzero(_is_whole(rows) | _is_mark(top[:count], rows))):
+                parts = np.flatnonzero(rows.kinds[: found[0]] == Line.PART)
+                return int(min([found[0], *parts[1 - len(self._layout.cycle) :]]))
+        # The rows may begin with a long time without contact.
+        return int((rows.kinds == Line.LEAD_OFF).argmax())
 
 
-def _is_sample(cell: str) -> bool:
-    return numbers.resembles_number(cell) or cell.strip().lower() in _LEAD_OFF
+class _Garbled:
+    """A few garbled lines are lost samples. Many mean a way of writing numbers that is not understood."""
+
+    def __init__(self, first_line: int) -> None:
+        self._line, self._lines, self._count = first_line, 0, 0
+        self._first = ""
+
+    def add(self, lines: Sequence[str], garbled: NDArray[np.bool_], positions: list[int], *, is_last: bool) -> None:
+        found = [at for at in np.flatnonzero(garbled.any(axis=1)).tolist() if re.search(r"\d", lines[at])]
+        if found and not self._first:
+            column = positions[garbled[found[0]].argmax()] + 1
+            self._first = f"column {column} is not a plain number in line {self._line + found[0] + 1}"
+        self._line += len(lines)
+        self._lines += len(lines) - lines.count("")
+        self._count += len(found)
+        if self._count > _MAX_UNREADABLE_SHARE * max(self._lines, 0 if is_last else SURVEY_ROWS):
+            raise FileError(
+                f"{self._first} and many more. Save it with numbers such as -12.5, and as many of them in each row."
+            )
 
 
-def _check_readable(column: Column, lines: NDArray[np.int64]) -> None:
-    """A few garbled cells are lost samples. Many mean a way of writing numbers that is not understood."""
-    unread = np.flatnonzero(np.isnan(column.values)).tolist()
-    garbled = [index for index in unread if re.search(r"\d", column.cells[index])]
-    if len(garbled) > _MAX_UNREADABLE_SHARE * len(column.cells):
-        raise FileError(
-            f"column {column.position + 1} is not a plain number in line {lines[garbled[0]] + 1} and many more. "
-            "Save it with numbers such as -12.5, without units or brackets."
-        )
+def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | None) -> Layout:
+    text = "\n".join(sample)
+    if separators is None:
+        some = sample[len(sample) // 2 :][:200]
+        if 2 * sum("," in line for line in some) > len(some):
+            has_two_names = any(re.fullmatch(r"\W*[^\W\d][^,]*, *\W?[^\W\d][^,]*", line) for line in top[:100])
+            is_parted = not has_decimal_commas(sample, has_two_names=has_two_names)
+        else:
+            # A rare comma marks thousands, or comes before a further label or a note.
+            is_parted = bool(re.search(r', ?"?[a-zA-Z]', text)) and not re.search(r",\d", text)
+        separators = SEPARATORS if is_parted else SEPARATORS.replace(",", "")
+    # A log of nothing but lead-off marks is a recording all the same.
+    layout = learn(sample or ["!"], separators)
+    if layout is None or not layout.numeric:
+        raise FileError(_NO_NUMBERS)
+    if "," in separators and not layout.packet and splits_numbers(sample):
+        raise FileError(_SPLIT_NUMBERS)
+    if len(layout.fields) > _MAX_COLUMNS:
+        raise FileError(f"it has over {_MAX_COLUMNS} columns. Save one recording of the ECG, with one sample a row.")
+    may_differ = "," in text or (re.search(r"\.\d{3}(?!\d)", text) and re.search(r"(?<![\d.:])\d{3}(?![\d.])", text))
+    if may_differ and ("," not in separators or '"' in sample[len(sample) // 2]):
+        columns = ["\n".join(cells) for cells in layout.cells(replace(layout).gather(sample))]
+        if layout.packet:
+            columns[layout.packet[0]] = re.sub(f"[{separators} ]+", "\n", columns[layout.packet[0]])
+        layout.decimal_marks = list(map(decimal_mark, columns))
+    return layout
+
+
+def _is_whole(rows: Rows) -> NDArray[np.bool_]:
+    return np.asarray((rows.kinds == Line.READING) & ~rows.garbled.any(axis=1))
+
+
+def _is_mark(lines: Sequence[str], rows: Rows) -> NDArray[np.bool_]:
+    """A bare `!` or `nan`. Words about leads may as well be a title."""
+    marks = rows.kinds == Line.LEAD_OFF
+    marks[marks] = [not re.search("(?i)lead|contact|electrode", lines[at]) for at in np.flatnonzero(marks).tolist()]
+    return np.asarray(marks)

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.files.table import rows
+from edge_auth_bridge.files.table import clock
+from edge_auth_bridge.protocols.lines import LineDecoder
 
 
 def each_line(change):
@@ -79,6 +80,32 @@ def test_one_long_row(read, counts, row, separator):
     assert_array_equal(read(row.format(separator.join(map(str, counts))), rate_hz=250).samples, counts)
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("'Elapsed time','ECG I'\n'hh:mm:ss.mmm','mV'", "'0:{s:06.3f}',{count}"),
+        ("Time,ECG", "Wed May 01 10:00:{s:09.6f} 2024,{count}"),
+        ("", "[2024-05-01 10:00:{s:06.3f}] ECG: {count}"),
+        ('"time","ecg"', '"{n}",{s:.3f},{count}'),
+        ("ecg,sampling_rate", "{count},250"),
+        ("fs=250", "b'{count}\\r\\n'"),
+    ],
+)
+def test_what_loggers_write(read, counts, header, row):
+    recording = read([header, *(row.format(n=n, s=n / 250, count=count) for n, count in enumerate(counts))])
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, counts)
+
+
+@pytest.mark.parametrize("form", ["ecg:{}|,bpm:72|", "ECG = {}| BPM = 72|", '{{"ecg":{}|,"bpm":72|}}'])
+def test_a_label_that_only_some_lines_have_costs_no_sample(read, counts, form):
+    start, further, end = form.split("|")
+    lines = [(start + further * (n % 200 == 0) + end).format(count) for n, count in enumerate(counts)]
+    assert_array_equal(read(lines, rate_hz=250).samples, counts)
+    heard = LineDecoder().feed("\n".join(["", *lines, ""]).encode()).rows[1:, 0]
+    assert_array_equal(heard, counts)
+
+
 def test_plotter_labels_name_the_channels(read, counts):
     lines = [f"bpm:{60 + index % 7},ecg:{count}" for index, count in enumerate(counts)]
     assert_array_equal(read(["ready", *lines], rate_hz=250).samples, counts)
@@ -108,13 +135,17 @@ def test_numbers_in_an_unknown_style_are_refused_by_line(read, microvolts):
         read(lines, rate_hz=250)
 
 
-def test_times_with_units_are_not_passed_over(read, counts):
-    with pytest.raises(FileError, match="column 1 is not a plain number in line 2 "):
-        read(["time,ecg", *(f"{4 * index} ms,{count}" for index, count in enumerate(counts))], rate_hz=250)
+def test_a_unit_may_follow_each_value_but_must_not_change(read, counts):
+    recording = read(["time,ecg", *(f"{4 * index} ms,{count} mV" for index, count in enumerate(counts))])
+    assert recording.rate_hz == 250
+    assert_array_equal(recording.samples, counts)
+    with pytest.raises(FileError, match="not a plain number"):
+        read([f"{count / 1000} V" if count > 520 else f"{count} mV" for count in counts], rate_hz=250)
 
 
 def test_blocks_join_without_loss(read, counts, monkeypatch):
-    monkeypatch.setattr(rows, "_BLOCK_CHARS", 3000)
+    monkeypatch.setattr(clock, "_PART_ROWS", 700)
+    monkeypatch.setattr(clock, "_WAITING_ROWS", 100)
     recording = read(f"{4 * index},{count}" for index, count in enumerate(counts))
     assert_array_equal(recording.samples, counts)
 
