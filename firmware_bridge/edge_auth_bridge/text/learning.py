@@ -1,0 +1,130 @@
+"""Finding the layout of lines from a run of them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from edge_auth_bridge.channels.names import named_ecg
+from edge_auth_bridge.recording import Floats
+from edge_auth_bridge.text.fields import SEPARATORS, Field, Holds, split
+from edge_auth_bridge.text.layout import Layout
+
+Shape = tuple[Field, ...]
+
+_SHAPE_LINES, _SHAPE_CHARS = 200, 20_000
+_PACKET_LINES = 4000
+_MOST_FIELDS = 1600
+# No board has more inputs than this, so a longer run of numbers holds samples.
+_MOST_CHANNELS = 16
+_NUMBER = re.compile(r"(?<!\w)-?\d+")
+
+
+def skeleton(line: str) -> str:
+    """The same for lines that differ only in their digits."""
+    return _NUMBER.sub("0", line)
+
+
+def learn(lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = False) -> Layout | None:
+    """The layout of most of these successive lines, if they hold any number."""
+    if not (shapes := _shapes(lines, separators)):
+        return None
+    common = [shape for shape, count in shapes.items() if count > 0.8 * max(shapes.values())]
+    # Between bare numbers, labelled lines are messages.
+    shape = max([shape for shape in common if not shape[0].label] or common, key=shapes.__getitem__)
+    cycle = list(dict.fromkeys(each[0].prefix for each in common)) if shape[0].label else []
+    if len(cycle) > 1:
+        lines = list(filter(None, Layout(shape, separators, cycle=cycle).gather(lines)))
+        shapes = _shapes(lines, separators) or shapes
+        shape = shapes.most_common(1)[0][0]
+    layout = Layout(shape, separators, strict, cycle=cycle if len(cycle) > 1 else ())
+
+    # Packets may differ in size. Then only their first samples are compared, and they end with their list or line.
+    is_ragged = shapes[shape] < 0.6 * shapes.total() and len(shape) > 5
+    first = shape[: max(4, len(shape) // 2)] if is_ragged else shape
+    if (run := _packet_run(Layout(first, separators, open_ended=is_ragged), lines)) is None:
+        return layout
+    closers = (at + 1 for at in range(run.start, len(shape)) if shape[at].suffix)
+    end = next(closers, len(shape)) if is_ragged else run.stop
+    fields = (*shape[: run.start], replace(shape[end - 1], prefix=shape[run.start].prefix), *shape[end:])
+    return Layout(fields, separators, strict, packet=(run.start, end - run.start), cycle=layout.cycle)
+
+
+def _shapes(lines: Sequence[str], separators: str) -> Counter[Shape]:
+    """How often each shape occurs, in the order of their first lines. Its fields hold what they mostly do."""
+    count = max(8, min(_SHAPE_LINES, _SHAPE_CHARS // (1 + max(map(len, lines[-9:]), default=0))))
+    some = lines[max(0, len(lines) - count) // 2 :][:count]
+    skeletons = skeleton("\n".join(some)).split("\n")
+    examples = dict(zip(skeletons, some, strict=False))
+    variants: dict[Shape, list[Shape]] = {}
+    for key, times in Counter(skeletons).items():
+        fields = split(examples.get(key, ""), separators)
+        # A note at the end of some rows makes no other layout.
+        while fields and fields[-1].holds is Holds.TEXT and not fields[-1].prefix:
+            fields.pop()
+        if len(fields) <= _MOST_FIELDS and any(each.holds is Holds.NUMBER for each in fields):
+            shape = (*fields[:-1], replace(fields[-1], gap=""))
+            variants.setdefault(shape, []).extend([shape] * times)
+    return Counter({tuple(map(_usual, zip(*alike, strict=True))): len(alike) for alike in variants.values()})
+
+
+def _usual(fields: Sequence[Field]) -> Field:
+    holds = Counter(each.holds for each in fields).most_common(1)[0][0]
+    return next(each for each in fields if each.holds is holds)
+
+
+def _packet_run(layout: Layout, lines: Sequence[str]) -> range | None:
+    """The neighbouring fields, if any, that are successive samples of one signal and not channels."""
+    fields = layout.fields
+    joins = [
+        one.holds is other.holds is Holds.NUMBER and not one.suffix and not other.prefix
+        for one, other in pairwise(fields)
+    ]
+    if not any(joins):
+        return None
+    values = layout.read(lines[:_PACKET_LINES]).values
+    values = values[np.isfinite(values[:, layout.numeric]).all(axis=1)]
+    if len(values) < 3:
+        return None
+    down = _size(np.diff(values, axis=0))
+    ratios = _size(np.diff(values, axis=1)) / (np.minimum(down[:-1], down[1:]) + 1e-100)
+    runs = []
+    for links in _stretches(joins):
+        first = fields[links.start]
+        # Hum and noise hide how alike neighbours are, so a list in one cell gets the benefit of the doubt.
+        is_list = len(links) > 2 and first.prefix.endswith(("[", '"')) and bool(first.label or links.start)
+        is_near = ((ratios > 0) & (ratios < (3 if len(links) > _MOST_CHANNELS else 1.3))) | is_list
+        for near in _stretches([at in links and is_near[at] for at in range(len(joins))]):
+            packets, is_cut = values[:, near.start : near.stop + 1], layout.open_ended and near.stop == len(joins)
+            if is_cut or _runs_on(packets, is_list or len(near) > _MOST_CHANNELS):
+                runs.append(range(near.start, near.stop + 1))
+    named = named_ecg([fields[run.start].label for run in runs])
+    return max(runs, key=len, default=None) if named is None else runs[named]
+
+
+def _runs_on(packets: Floats, is_likely: bool) -> bool:
+    """Whether each row goes on from the end of the row before as smoothly as it runs within itself.
+
+    Successive samples also differ less than a column does from row to row.
+    """
+    within, between, down = (
+        float(_size(steps.ravel()))
+        for steps in (np.diff(packets, axis=1), packets[1:, 0] - packets[:-1, -1], np.diff(packets, axis=0))
+    )
+    if is_likely:
+        # The fewer the rows, the less their ends tell.
+        return bool(between <= within * (1.6 + 2 / len(packets) ** 0.5))
+    return within / 1.4 <= between <= within * 1.4 and max(within, between) < 0.93 * down
+
+
+def _size(steps: Floats) -> Floats:
+    """A mean that the few steep steps of a QRS, or a lost packet, do not decide."""
+    return np.asarray(np.sqrt(np.abs(steps)).mean(axis=0) ** 2)
+
+
+def _stretches(flags: Sequence[bool]) -> list[range]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [range(*pair) for pair in edges.reshape(-1, 2).tolist()]
