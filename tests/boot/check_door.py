@@ -28,6 +28,7 @@ from tests.boot.door import (
     by_path,
 )
 from tests.boot.machine import ADDRESS, PAGE_PORT, until
+from tests.boot.phone import Phone
 
 INSTALLED = "/etc/edge-auth/door.toml"
 WEB_UNIT = "edge-auth-web"
@@ -416,8 +417,22 @@ def test_the_admin_page_has_no_device_and_cannot_hold_the_door_up(door, guides_f
     # The guide's address is not the guest's.
     assert "Cannot listen" in door.run(command, check=False).stderr
     for each in (re.sub(r"--web-host \S+", f"--web-host {ADDRESS}", command), "sudo edge-auth serve --link"):
-        assert f"https://{ADDRESS}:{PAGE_PORT}/setup?code=" in door.run(each).stdout
-    assert door.page("/api/members") == 401
+        printed = door.run(each).stdout
+        assert f"https://{ADDRESS}:{PAGE_PORT}/setup?code=" in printed
+    stranger, keeper = Phone(door.machine), Phone(door.machine)
+    assert stranger.ask("/api/members")[0] == 401
+    keeper.sign_in(printed)
+    with door.releasing_once():
+        keeper.ask("/unlock", {"door": "office", "confirmed": "yes"})
+    people = json.loads(door.run("sudo edge-auth list --json").stdout)["people"]
+    [alice] = [person["id"] for person in people if person["name"] == "alice"]
+    with door.staying_locked():
+        # The sensor lease and the model, within the page's sandbox and limits.
+        door.forget()
+        door.sensor.play(ecg["owner"])
+        assert '"matched": true' in keeper.ask(f"/members/{alice}/trial", {})[1]
+        door.sensor.play(None)
+    door.expect("connected: sensor")
     pid, door_pid = door.show("MainPID", WEB_UNIT), door.show("MainPID")
     uid = door.run("id -u edge-auth").stdout.strip()
     within = f"sudo nsenter --target {pid} --mount --user --setuid {uid} --setgid $(id -g edge-auth)"
@@ -442,7 +457,7 @@ def test_the_admin_page_has_no_device_and_cannot_hold_the_door_up(door, guides_f
     with door.staying_locked():
         door.machine.shut_down()
         door.power_on()
-        until(lambda: door.page("/api/members") == 401)
+        until(lambda: stranger.ask("/api/members")[0] == 401)
     assert json.loads(door.run("sudo edge-auth door --setup --json").stdout)["web_host"] == ADDRESS
     door.run("sudo edge-auth door --setup --no-web")
-    assert (door.show("LoadState", WEB_UNIT), door.page("/api/members")) == ("not-found", None)
+    assert (door.show("LoadState", WEB_UNIT), stranger.ask("/api/members")[0]) == ("not-found", None)

@@ -1,20 +1,18 @@
 """The guide's door around the emulated computer, and the people at it."""
 
-import http.client
 import json
 import os
 import re
-import ssl
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from edge_auth.door.hardware.lock import USB_OFF, USB_ON
 from edge_auth.door.hardware.virtual import VirtualPort
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
-from tests.boot.machine import ADDRESS, PAGE_PORT, Machine, until
+from tests.boot.machine import Machine, until
 
 UNIT = "edge-auth-door"
 RELAY_LINE, BUTTON_LINE, CONTACT_LINE = 17, 27, 22
@@ -115,17 +113,6 @@ class Door(ExitStack):
         """`log` checks every entry, and that neither store nor log is older than the anchor."""
         assert self.log("")
         assert re.search("alice(?!.*damaged)", self.run("sudo edge-auth list").stdout)
-
-    def page(self, path):
-        """The admin page's status code, as a phone gets it, or None."""
-        # The guest has made its own certificate.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection("127.0.0.1", self.machine.page_port, timeout=20, context=context)
-        with suppress(OSError), closing(connection):
-            connection.request("GET", path, headers={"Host": f"{ADDRESS}:{PAGE_PORT}"})
-            return connection.getresponse().status
-        return None
 
     def forget(self):
         self.journal.clear()
