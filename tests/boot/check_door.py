@@ -257,13 +257,13 @@ def test_the_service_writes_a_backup_to_a_stick_that_is_mounted_after_its_start(
 
 def test_wiegand_cards_of_every_length(door):
     door.set_up(door.guides_file(reader=f'[reader]\nkind = "wiegand"\nd0_line = {D0_LINE}\nd1_line = {D1_LINE}\n'))
+    door.send_wiegand("10" * 24)
+    assert "no card or key" in door.expect("fault: reader")
     for bits in (26, 32, 34, 35, 37):
         door.forget()
         # When the host holds the emulator up in the middle of a frame, the card is shown again.
         until(lambda bits=bits: door.send_wiegand(encode_card(str(bits), bits)) or door.has("refused", within_s=5))
         until(lambda bits=bits: re.search(rf"badge {bits}\b", door.log("--event refused --last 1")[0]["detail"]))
-    door.send_wiegand("10" * 24)
-    assert "no card or key" in door.expect("fault: reader")
 
 
 def test_a_keyboard_reader_and_a_usb_keypad(door):

@@ -28,7 +28,8 @@ REST_S = 2.0
 REPEAT_S = 0.5  # some readers send a badge again and again while it is near
 LATCH_S = 2.0
 HOLD_S = 4.0
-UNREADABLE_S = 30.0  # a card that rests on a reader would otherwise use up the log's share for faults in a moment
+# A noisy reader must leave most of the log's share for faults to the other parts.
+UNREADABLE_WINDOW_S, UNREADABLE_LIMIT = 600.0, 10
 
 _TRY_AGAIN = (Reason.FAILURE_TO_ACQUIRE, Reason.CANCELLED)
 
@@ -88,7 +89,7 @@ class DoorMachine:
         self._requests = range(1, 1)
         self._entry_badge: str | None = None
         self._last_badge = ("", -math.inf)
-        self._last_unreadable = ("", -math.inf)
+        self._unreadable: dict[str, float] = {}  # what was logged lately, and when
         self._result_cue = Cue.IDLE
         self._shown: Cue | None = None
         self._reported: m.Status | None = None
@@ -187,9 +188,11 @@ class DoorMachine:
             self._request(badge)
 
     def _on_unreadable(self, detail: str) -> None:
-        last_detail, last_s = self._last_unreadable
-        if detail != last_detail or self._now_s >= last_s + UNREADABLE_S:
-            self._last_unreadable = (detail, self._now_s)
+        self._unreadable = {
+            text: at_s for text, at_s in self._unreadable.items() if self._now_s - at_s < UNREADABLE_WINDOW_S
+        }
+        if detail not in self._unreadable and len(self._unreadable) < UNREADABLE_LIMIT:
+            self._unreadable[detail] = self._now_s
             self._note(Event.FAULT, detail)
 
     def _request(self, entry: m.BadgeShown | m.DigitsTyped | m.Touched) -> None:

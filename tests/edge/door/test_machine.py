@@ -246,3 +246,14 @@ def test_a_lasting_fault_is_noted_once():
     door = Door()
     door.send(*[m.Health(Part.READER, f"gone {count}") for count in range(5)], m.Health(Part.READER))
     assert door.events == [Event.FAULT, Event.CONNECTED]
+
+
+def test_a_noisy_reader_logs_each_trouble_once_and_at_most_ten_in_ten_minutes():
+    door = machine.DoorMachine(CONFIG)
+
+    def logged(at_s):
+        noise = [m.Unreadable(m.Part.READER, f"{bits // 2} bits") for bits in range(100)]
+        return [action.detail for each in noise for action in door.handle(each, at_s) if isinstance(action, m.Note)]
+
+    ten = [f"reader: it sent {bits} bits" for bits in range(10)]
+    assert [logged(at_s) for at_s in (0, 599, 600)] == [ten, [], ten]
