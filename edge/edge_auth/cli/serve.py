@@ -6,6 +6,8 @@ give one. While there is no administrator, it prints a one-time link that makes 
 
 import argparse
 import logging
+import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,6 +51,9 @@ def run(args: argparse.Namespace) -> int:
     with needs_extra("web"):
         from edge_auth.web.service import WebService
 
+    if zone := Accounts(folder).clock.zone:  # so that the page shows times as the door reads them
+        os.environ["TZ"] = zone.key
+        time.tzset()
     logging.basicConfig(format="%(message)s")
     needs_link, service = not Accounts(folder).has_administrator(), WebService(folder, address, own)
     url, first = service.address.url, _new_link(service.server.link, service.address) if needs_link else None

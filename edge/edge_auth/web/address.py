@@ -42,7 +42,10 @@ class Address:
         own, number = socket.gethostname().lower(), _number(self.host)
         bound = [] if number and number.is_unspecified else [self.host]
         on_network = [] if self.is_loopback or not _HOST_NAME.fullmatch(own) else [f"{own.split('.')[0]}.local", own]
-        return list(dict.fromkeys(map(str.lower, [*self.extra_names, *bound, *on_network, "localhost", "127.0.0.1"])))
+        first = () if self.is_loopback else self.extra_names
+        return list(
+            dict.fromkeys(map(str.lower, [*first, *bound, *on_network, *self.extra_names, "localhost", "127.0.0.1"]))
+        )
 
     @property
     def url(self) -> str:

@@ -1,5 +1,6 @@
 """The routes put together, and every error turned into a page or into JSON."""
 
+import json
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -7,7 +8,7 @@ from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from edge_auth.errors import AuditError, NotTheOfficeError, SpreadsheetError, StoreError, UnknownNameError, UsageError
@@ -58,7 +59,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return error.response
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers
-            message = "There is nothing at this address. Check the link." if status == 404 else message
+            message = "There is no such page or operation. Check the address." if status in (404, 405) else message
         case RequestValidationError():
             # Without the values, which may hold a PIN.
             fields = {".".join(map(str, each["loc"][1:] or each["loc"])): each["msg"] for each in error.errors()}
@@ -67,7 +68,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             more = {"rows": error.rows} if isinstance(error, SpreadsheetError) else {}
     if is_api(request) or request.headers.get("Accept") == "text/event-stream":
-        return JSONResponse({"error": message.encode(errors="replace").decode(), **more}, status, headers)
+        return Response(json.dumps({"error": message, **more}), status, headers, "application/json")
     if status == 401:
         wanted = request.scope["path"] if request.method == "GET" else "/"
         return RedirectResponse("/sign-in" + (f"?{urlencode({'then': wanted})}" if wanted != "/" else ""), 303)

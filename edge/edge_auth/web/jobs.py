@@ -43,7 +43,8 @@ def watched(page: Page, job: Callable[[Tell], object]) -> StreamingResponse:
                 loop.call_soon_threadsafe(waiting.put_nowait, (name, data))
 
         def tell(name: str, data: object) -> None:
-            if abandoned.is_set() or waiting.qsize() > _MOST_WAITING or page.server.is_stopping():
+            is_watched = not abandoned.is_set() and waiting.qsize() <= _MOST_WAITING
+            if not is_watched or page.server.is_stopping() or not page.is_still_signed_in():
                 raise _AbandonedError
             put(name, data)
 

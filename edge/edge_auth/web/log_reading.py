@@ -12,7 +12,7 @@ from edge_auth.results import Reason
 from edge_auth.web.page import as_attachment
 
 MOST_SCANNED = 5000
-UNKNOWN_BADGE = "unknown badge"
+_UNKNOWN_BADGE = "unknown badge"
 
 
 class Filters(TypedDict, total=False):
@@ -37,10 +37,12 @@ def newest_number(auth: EdgeAuth) -> int:
     return max((entry.number for entry in auth.log(last=1, check=False).entries), default=0)
 
 
-def step(auth: EdgeAuth, count: int, before: int | None = None, **filters: Unpack[Filters]) -> Step:
-    """Up to `count` entries from the next MOST_SCANNED."""
+def step(
+    auth: EdgeAuth, count: int, before: int | None = None, *, scanned: int = MOST_SCANNED, **filters: Unpack[Filters]
+) -> Step:
+    """Up to `count` entries from the next so many."""
     before = min(before or 2**62, newest_number(auth) + 1)
-    after = max(0, before - 1 - MOST_SCANNED)
+    after = max(0, before - 1 - scanned)
     found = auth.log(last=count, before=before, after=after, check=False, **filters).entries
     end = found[0].number if len(found) == count else after + 1
     has_more = end > 1 and auth.log(last=1, before=end, check=False).entries
@@ -60,7 +62,11 @@ def as_download(auth: EdgeAuth, **filters: Unpack[Filters]) -> StreamingResponse
     return StreamingResponse(parts(*first), media_type="text/csv", headers=as_attachment("log.csv"))
 
 
+def is_unknown_badge(entry: Entry) -> bool:
+    """Whether it tells of one whose number the door has kept."""
+    return entry.reason_code == Reason.UNKNOWN_BADGE and entry.detail.startswith(_UNKNOWN_BADGE)
+
+
 def _without_number(entry: Entry) -> Entry:
     """The latest unknown badge may be a PIN that went astray."""
-    has_number = entry.reason_code == Reason.UNKNOWN_BADGE and entry.detail.startswith(UNKNOWN_BADGE)
-    return replace(entry, detail=UNKNOWN_BADGE) if has_number else entry
+    return replace(entry, detail=_UNKNOWN_BADGE) if is_unknown_badge(entry) else entry

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 import jinja2
 from fastapi import Depends, Request
 from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from edge_auth.api import EdgeAuth
@@ -88,6 +89,16 @@ class Page:
         """Whether to offer changes to the member list and the rules."""
         return self.is_admin and self.is_office
 
+    def require_editor(self) -> None:
+        """For a page that is only a form, so that nobody fills it in for nothing."""
+        if not self.can_edit:
+            raise HTTPException(403, "Only an administrator can do this, and only on the page of the site's office.")
+
+    def is_still_signed_in(self) -> bool:
+        """For an answer that takes long: whether they still have their session, and their role."""
+        session = self.server.sessions.find(self.session.secret, is_use=False)
+        return bool(session and self.caller and session.account.role is self.caller.role)
+
     @cached_property
     def doors(self) -> list[str]:
         """The names of those that can be reached from here, its own first."""
@@ -144,7 +155,8 @@ class Page:
         return TEMPLATES.get_template(template).render(page=self, **values)
 
     def show(self, template: str, status: int | None = None, /, **values: object) -> Response:
-        return HTMLResponse(self.render(template, **values), status or (self._status if self.errors else 200))
+        html = self.render(template, **values).encode(errors="replace")
+        return HTMLResponse(html, status or (self._status if self.errors else 200))
 
     def done(self, then: str, notice: str, **notes: str) -> Response:
         """Go on to another page, which shows the notice once. So a reload does nothing twice."""

@@ -14,8 +14,8 @@ from edge_auth.web.jobs import Tell
 from edge_auth_bridge.port import Description
 from edge_auth_bridge.recording import Recording, join
 
-SHOWN_S = 5.0
-WIDTH, HEIGHT = 500, 96  # of the picture in `ui.monitor`, less its margins
+SHOWN_S = 5.5
+WIDTH, HEIGHT = 550, 96  # of the picture in `ui.monitor`, which hides the first 50 so that it can slide
 FRAME_S = 0.15
 
 _JUDGED_S = 7.0  # more than is shown, so that the filter has settled

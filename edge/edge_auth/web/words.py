@@ -105,6 +105,7 @@ def member_labels(person: Listing) -> list[Label]:
         Label("Not started", "warn"): person.starts and person.starts > now,
         Label("Code used"): person.code == "used",
         Label("Not enrolled", "warn"): not (person.damaged or person.visits or person.pin or person.code),
+        Label("No badge"): not (person.damaged or person.badges or person.code),
     }
     return [label for label, applies in labels.items() if applies] or [Label("Active", "good")]
 
@@ -123,7 +124,8 @@ def advice(finding: Finding) -> Advice:
         case "alarm":
             return Advice("", f"/log?{urlencode({'name': finding.name})}", "See the log")
         case "signal_poor" | "signal_falling":
-            return Advice("Clean the electrodes, and check the sensor.", "/health#sensor", "Sensor check")
+            sensor = f"/health?{urlencode({'door': finding.door})}#sensor"
+            return Advice("Clean the electrodes, and check the sensor.", sensor, "Sensor check")
         case "backup" if "--to" in finding.advice:
             return Advice("Plug in a USB stick, and choose a folder on it.", "/health#backups", "Back up")
     return Advice(finding.advice)

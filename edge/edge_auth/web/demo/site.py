@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -114,4 +115,6 @@ def _history(ids: dict[str, str]) -> Iterator[Entry]:
                 event, reason, detail = Event.TRY_AGAIN, Reason.FAILURE_TO_ACQUIRE, "no usable signal"
             unix_s, measured = int((start + timedelta(hours=hours)).timestamp()), event is not Event.REFUSED
             texts = (event, name, detail, "door", reason, ids[name], door)
-            yield Entry(0, unix_s, True, *texts, quality if measured else None, chance.randbytes(8).hex())
+            yield (entry := Entry(0, unix_s, True, *texts, quality if measured else None, chance.randbytes(8).hex()))
+            if event is Event.ACCEPTED:
+                yield replace(entry, event=Event.UNLOCKED, reason_code="", quality=None, uid=f"{entry.uid}+")

@@ -23,6 +23,7 @@ router = APIRouter()
 
 @router.get("/import")
 def import_form(page: ThisPage) -> Response:
+    page.require_editor()
     return page.show("import.html", preview=None, rows={}, kept={})
 
 

@@ -40,6 +40,7 @@ def member_list_file(page: ThisPage) -> Response:
 
 @router.get("/members/new")
 def new_member_form(page: ThisPage) -> Response:
+    page.require_editor()
     return page.show("new_member.html", person=Listing(""), groups=page.auth.groups())
 
 
@@ -60,7 +61,10 @@ def member(page: ThisPage, member_id: str) -> Response:
     visits = [] if person.damaged else page.auth.visits(person.name)
     groups, dates = page.auth.groups() if page.can_edit else {}, (person.starts, person.expires)
     starts, expires = (iso and f"{iso[:10]} {words.clock_time(iso)}".strip() for iso in dates)
-    shown = {key: getattr(person, key) for key in ("groups", "doors", "schedule")} | {"starts": starts, "expires": expires}
+    shown = {key: getattr(person, key) for key in ("groups", "doors", "schedule")} | {
+        "starts": starts,
+        "expires": expires,
+    }
     was = {f"was_{key}": page.form.get(f"was_{key}", _mark(value)) for key, value in shown.items()}
     return page.show("member.html", person=person, visits=visits, groups=groups, was=was)
 

@@ -5,21 +5,25 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import pairwise
 
 from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
-from edge_auth.audit.entry import Entry
+from edge_auth.audit.entry import Entry, Event
 from edge_auth.errors import AuditError
 from edge_auth.web import log_reading, words
 from edge_auth.web.jobs import event, event_stream
 from edge_auth.web.page import Page, ThisPage
+from edge_auth.web.pages.log import KINDS
 from edge_auth_bridge.errors import EdgeAuthError
 
-EVENTS_SHOWN = 12
+EVENTS_SHOWN = 10
+ENTRIES_SCANNED = 500
 LOOK_EVERY_S = 0.5
 STATUS_EVERY_S = 15.0  # it reads every member; a change at a door brings it forward
+AT_THE_DOORS = [Event.ORDERED.value, *(event for _, events in KINDS.values() for event in events)]
 HOLDS = {"15": "15 minutes", "60": "1 hour", "180": "3 hours"}
 
 router = APIRouter()
@@ -57,6 +61,7 @@ def unlock(page: ThisPage) -> Response:
 
 @router.get("/hold")
 def hold_form(page: ThisPage) -> Response:
+    page.require_editor()
     return page.show("hold.html", holds=HOLDS)
 
 
@@ -95,9 +100,17 @@ def end_lockdown(page: ThisPage) -> Response:
 
 
 def _latest(page: Page) -> list[Entry]:
+    """An acceptance is left out where the release that follows says the same."""
+    entries = []
     with suppress(AuditError):  # `status` tells of it, and the orders must stay at hand
-        return log_reading.step(page.auth, EVENTS_SHOWN).entries
-    return []
+        entries = log_reading.step(page.auth, 2 * EVENTS_SHOWN, scanned=ENTRIES_SCANNED, event=AT_THE_DOORS).entries
+    shown = (
+        entry
+        for later, entry in pairwise([None, *entries])
+        if entry
+        and not (later and (entry.event, later.event, later.name) == (Event.ACCEPTED, Event.UNLOCKED, entry.name))
+    )
+    return list(shown)[:EVENTS_SHOWN]
 
 
 class _Live:
@@ -105,17 +118,17 @@ class _Live:
         self._page = page
         self._sent: dict[str, str] = {}
         self._status_due_s = time.monotonic() + LOOK_EVERY_S
+        self._newest: int | None = None
 
     def changed(self) -> dict[str, str] | None:
         """HTML by the name of its part, or None once they are no longer who they were."""
         page = self._page
-        session = page.server.sessions.find(page.session.secret, is_use=False)
-        if not (session and page.caller and session.account.role is page.caller.role):
+        if not page.is_still_signed_in():
             return None
-        parts = {
-            "doors": page.render("doors.html", doors=page.auth.doors()),
-            "latest": page.render("latest.html", entries=_latest(page)),
-        }
+        parts = {"doors": page.render("doors.html", doors=page.auth.doors())}
+        with suppress(AuditError):
+            if (newest := log_reading.newest_number(page.auth)) != self._newest:
+                parts["latest"], self._newest = page.render("latest.html", entries=_latest(page)), newest
         if time.monotonic() >= self._status_due_s:
             parts["attention"] = page.render("attention.html", status=page.auth.status())
             self._status_due_s = time.monotonic() + STATUS_EVERY_S

@@ -11,7 +11,6 @@ from starlette.responses import Response
 
 from edge_auth.errors import UsageError
 from edge_auth.members.changes import EnrolMode
-from edge_auth.results import Reason
 from edge_auth.source import Source
 from edge_auth.web import log_reading, words
 from edge_auth.web.jobs import Tell, watched
@@ -29,6 +28,7 @@ router = APIRouter()
 
 @router.get("/members/{member_id}/enrol")
 def enrolment_form(page: ThisPage, member_id: str) -> Response:
+    page.require_editor()
     person = page.auth.member(member_id)
     mode = "replace" if page["afresh"] or person.damaged else "add" if person.visits else "new"
     return page.show("enrol.html", person=person, mode=mode)
@@ -90,12 +90,8 @@ def badge_from_reader(page: ThisPage) -> Response:
         deadline_s = time.monotonic() + READER_PATIENCE_S
         while time.monotonic() < deadline_s:
             tell("waiting", None)
-            for entry in reversed(page.auth.log(door=door, after=seen, check=False).entries):
-                if entry.reason_code == Reason.UNKNOWN_BADGE and entry.detail.startswith(log_reading.UNKNOWN_BADGE):
-                    badge = page.auth.last_unknown_badge(door)
-                    # This device's own entry has the number, if that was kept.
-                    if badge and (entry.door or entry.detail.endswith(f" {badge}")):
-                        return {"badge": badge}
+            if any(map(log_reading.is_unknown_badge, page.auth.log(door=door, after=seen, check=False).entries)):
+                return {"badge": page.auth.last_unknown_badge(door)}
             time.sleep(READER_POLL_S)
         raise UsageError("No new badge was shown. One that belongs to a member does not count.")
 

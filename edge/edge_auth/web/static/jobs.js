@@ -9,7 +9,7 @@ export async function post(url, fields, signal) {
   const response = await fetch(url, { method: "POST", body: new URLSearchParams(fields), headers, signal }).catch(() => {
     throw new Error(LOST);
   });
-  if (response.status === 401) location.reload();
+  if (response.status === 401) location.assign("/sign-in");
   if (!response.ok) throw new Error((await response.json().catch(() => ({ error: LOST }))).error);
   return response;
 }
@@ -41,16 +41,19 @@ export function say(element, text) {
 export async function listen(root, url, fields) {
   const [monitor, progress, hint, stop] = [".monitor", "progress", "[data-hint]", "[data-stop]"].map((each) => root.querySelector(each));
   const stopping = new AbortController();
+  let drawn = 0;
   const trace = ({ trace, beats, bpm, moved }) => {
     monitor.querySelector(".trace").setAttribute("d", trace);
     monitor.querySelector(".beats").setAttribute("d", beats);
     monitor.querySelector("[data-bpm]").textContent = bpm ?? "–";
     // The picture slides in from where the last one stood.
-    if (moved && !calm.matches) monitor.querySelector("g").animate({ translate: [`${moved}px`, "0px"] }, 200);
+    const since = performance.now() - drawn;
+    drawn += since;
+    if (moved && !calm.matches) monitor.querySelector("g").animate({ translate: [`${moved}px`, "0px"] }, Math.min(since, 400));
   };
   const showProgress = ({ share, hint: advice }) => {
     if (share !== null) progress.value = share;
-    say(hint, advice ?? "Good. Hold still, and breathe as usual.");
+    say(hint, advice ?? "Hold still, and breathe as usual.");
   };
   // A phone that falls asleep would end the job.
   const awake = navigator.wakeLock?.request().catch(() => null);

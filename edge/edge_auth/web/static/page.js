@@ -37,7 +37,7 @@ each("[data-events]", (root) => {
     source.onopen = () => showConnection("Live", "good");
     source.onerror = () => {
       showConnection("No connection: this may be out of date", "bad");
-      if (source.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 2000);
+      if (source.readyState === EventSource.CLOSED) setTimeout(() => location.replace("/"), 2000);
     };
     for (const part of root.querySelectorAll("[data-part]")) {
       source.addEventListener(part.dataset.part, (event) => replace(part, JSON.parse(event.data)));
