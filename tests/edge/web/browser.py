@@ -62,9 +62,13 @@ class Browser:
         return self.until(lambda: self.script(search, selector, words), words)
 
     def press(self, words):
-        control = self.find("a, button, summary, label", words)
-        self.script("arguments[0].scrollIntoView({block: 'center'})", control)
-        control.click()
+        def click():
+            control = self.find("a, button, summary, label", words)
+            self.script("arguments[0].scrollIntoView({block: 'center'})", control)
+            control.click()
+            return True
+
+        self.until(click, words)  # a live part may be drawn anew in between
 
     def field(self, label):
         return self.script("return arguments[0].control", self.find("label[for]", label))

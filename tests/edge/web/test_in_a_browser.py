@@ -15,7 +15,7 @@ from tests.edge.real_people import owner, stranger  # noqa: F401
 from tests.edge.web.browser import DESKTOP, PHONE, Browser
 from tests.edge.web.support import PASSWORD
 
-SPEED = 6
+SPEED = 8
 # What a screen reader could not name, what is there twice, and whether the page is wider than the screen.
 FAULTS = """
 const shown = [...document.querySelectorAll("a, button, input, select, summary")].filter((each) => each.checkVisibility());
@@ -142,11 +142,11 @@ def test_the_sensor_check_tells_noise_from_a_heartbeat(browser, running):
     running.doors[FRONT].sensor.play(Recording(np.random.default_rng(1).normal(size=10_000), 250))
     browser.press("Check sensor")
     browser.see("not found")
-    for words in ("Simulator", "Play", "Check sensor"):
-        browser.type("Badge", "None") if words == "Play" else None
-        browser.press(words)
+    browser.type("Badge", "None")
+    browser.press("Play")
+    browser.see("Played.")
+    browser.press("Check sensor")
     browser.see("This is a usable ECG")
-    browser.type("Badge", "Alice")
 
 
 def test_orders_and_the_simulator_reach_the_other_door(browser, running, auth):
@@ -158,7 +158,6 @@ def test_orders_and_the_simulator_reach_the_other_door(browser, running, auth):
     browser.press("Unlock")
     browser.until(lambda: workshop.openings > openings, "the relay")
     browser.see("ordered by Demo")
-    browser.press("Simulator")
     browser.type("Door", WORKSHOP)
     browser.type("Badge", "Bob\N{RIGHT SINGLE QUOTATION MARK}s")
     browser.press("Play")

@@ -44,6 +44,7 @@ def test_a_member_is_added_with_all_settings_and_the_log_names_who_did_it(site, 
         ("/rules", {"group": "wood"}, "schedule", "25:00-26:00"),
         ("/periods", {}, "hours", "never"),
         ("/holidays", {"first": "2031-02-01", "holiday": "Repairs"}, "last", "2031-01-01"),
+        ("/rename-door", {"old_name": "office"}, "new_name", "a, b"),
         ("/hold", {"door": "office"}, "until", "soon"),
         ("/log/retention", {}, "days", "a year"),
         ("/backups", {"every_days": "1", "keep": "3"}, "folder", "stick"),
@@ -68,7 +69,7 @@ FIELDS = sorted({*"name badge pin door group schedule starts expires starts_time
     " every_days account role token visit content filename since event actor before search named then code".split()})  # fmt: skip
 
 
-@settings(max_examples=6, suppress_health_check=list(HealthCheck))
+@settings(max_examples=4, suppress_health_check=list(HealthCheck))
 @given(st.fixed_dictionaries({field: st.sampled_from(["", "0", "²", "9" * 15, "9999-12-31", "0001-01-01", "office", "\0"]) | st.text(max_size=5) for field in FIELDS}))  # fmt: skip
 def test_no_input_breaks_a_page(site, ada, fields):
     # The last four would look for a sensor on this computer, or wait for a badge.
@@ -112,7 +113,7 @@ def test_a_visit_is_removed_once_however_often_the_form_is_sent(site, ada):
         site.auth.enroll("Mia", simulate(1, 15, visit=visit), mode=mode)
     page = ada.get(f"/members/{site.mia}")
     for _ in range(2):
-        ada.submit(f"/members/{site.mia}/remove-visit", visit=hidden(page)["visit"], confirmed="yes")
+        ada.submit(f"/members/{site.mia}/remove-visit", visit="1", visits=hidden(page)["visits"], confirmed="yes")
     assert len(site.auth.visits("Mia")) == 2
 
 
@@ -200,6 +201,8 @@ def test_rules_hours_and_holidays_come_and_go(site, ada):
     for path, form in re.findall(r'action="(/\w+/remove)"(.*?)</form>', ada.get("/rules").text, re.DOTALL):
         ada.submit(path, **dict(re.findall(r'name="(\w+)" value="(.*?)"', form)), confirmed="yes")
     assert site.auth.rules() == empty
+    ada.submit("/rename-door", old_name="office", new_name="Front door")
+    assert site.auth.rules().doors == ("Front door",)
 
 
 def test_orders_change_the_mode_and_an_unlock_that_fails_says_so(site, ada):

@@ -32,6 +32,7 @@ def test_a_change_that_is_misspelt_is_refused_and_not_echoed(site, api, body):
 
 def test_an_import_has_a_dry_run_and_errors_by_row(site, api):
     assert api.post("/api/import?dry_run=true", content="name\nNoor").json()["changes"][0]["is_new"]
+    assert list(api.post("/api/import?dryrun=true", content="name\nNoor").json()["fields"]) == ["dryrun"]
     refused = api.post("/api/import", content="name,badge\nNoor,1\nOle,4711")
     assert (refused.status_code, list(refused.json()["rows"]), len(site.auth.people())) == (400, ["3"], 1)
     assert api.post("/api/import", content=api.get("/api/members.csv").content).json()["unchanged"] == 1
@@ -65,7 +66,9 @@ def test_schemathesis_finds_no_fault(site, api):
     schemathesis = pytest.importorskip("schemathesis")
     from schemathesis.specs.openapi.checks import positive_data_acceptance
 
-    schema = schemathesis.openapi.from_dict(api.get("/api/openapi.json").json())
+    # Every request is to get past the guard, which has its own tests.
+    config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})
+    schema = schemathesis.openapi.from_dict(api.get("/api/openapi.json").json(), config=config)
     schema.app = site.app
     operations = [result.ok() for result in schema.get_all_operations()]
     headers = {"Host": "localhost", "Authorization": api.headers["Authorization"]}

@@ -7,6 +7,8 @@ from typing import cast
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
+from edge_auth.api.accounts import digest
+from edge_auth.errors import UsageError
 from edge_auth.members.changes import visible_name
 from edge_auth.members.credentials import clean_group, normalise_badge
 from edge_auth.members.listing import Listing
@@ -66,7 +68,9 @@ def member(page: ThisPage, member_id: str) -> Response:
         "expires": expires,
     }
     was = {f"was_{key}": page.form.get(f"was_{key}", _mark(value)) for key, value in shown.items()}
-    return page.show("member.html", person=person, visits=visits, groups=groups, was=was)
+    return page.show(
+        "member.html", person=person, visits=visits, visits_mark=digest(repr(visits)), groups=groups, was=was
+    )
 
 
 @router.post("/members/{member_id}/name")
@@ -125,9 +129,9 @@ def remove_visit(page: ThisPage, member_id: str) -> Response:
     page.confirm("Remove this visit?", consequence, "Remove", f"/members/{member_id}")
 
     def remove(name: str) -> None:
-        # Numbers move up when a visit goes, so the visit is found by its time.
-        found = [each.number for each in page.auth.visits(name) if f"{each.kind} {each.taken_unix_s}" == page["visit"]]
-        page.auth.remove_visit(name, found[0] if found else 0)
+        if page["visits"] != digest(repr(page.auth.visits(name))):  # their numbers move up when one goes
+            raise UsageError("Their visits have changed meanwhile, so none was removed. Choose again.")
+        page.auth.remove_visit(name, page.number("visit") or 0)
 
     return _change(page, member_id, "", remove, "Removed the visit.")
 

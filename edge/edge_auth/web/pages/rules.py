@@ -73,5 +73,13 @@ def remove_holiday(page: ThisPage) -> Response:
     return page.done("/rules", "Removed the holiday.")
 
 
+@router.post("/rename-door")
+def rename_door(page: ThisPage) -> Response:
+    with page.blame("new_name"):
+        page.auth.rename_door(page["old_name"], page["new_name"])
+        return page.done("/rules", "Renamed the door.")
+    return rules(page)
+
+
 def _hours(page: Page, field: str, *, needed: bool = False) -> str | None:
     return page.read(field, lambda text: Schedule.parse(text).text, needed=needed)

@@ -1,24 +1,20 @@
-"""What happens at a door while somebody watches: an enrolment and its trial, a sensor check, a badge at the reader.
-
-The modules that need NumPy are imported at their first use, which keeps the server small until then.
-"""
+"""What happens at a door while somebody watches: an enrolment and its trial, a sensor check, a badge at the reader."""
 
 import time
-from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from edge_auth.capture.enrolment import Progress
+from edge_auth.doctor.checkup import Checkup
+from edge_auth.doctor.jobs import diagnose
 from edge_auth.errors import UsageError
 from edge_auth.members.changes import EnrolMode
 from edge_auth.source import Source
 from edge_auth.web import log_reading, words
 from edge_auth.web.jobs import Tell, watched
 from edge_auth.web.page import Page, ThisPage
-
-if TYPE_CHECKING:
-    from edge_auth.capture.enrolment import Progress
-    from edge_auth.doctor.checkup import Checkup
+from edge_auth.web.trace import Traced
 
 READER_PATIENCE_S = 60.0
 READER_POLL_S = 0.25
@@ -44,7 +40,7 @@ def enrol(page: ThisPage, member_id: str) -> Response:
         raise UsageError("Starting afresh erases the earlier visits. Tick the box if that is what you want.")
 
     def job(tell: Tell) -> object:
-        def show(progress: "Progress") -> None:
+        def show(progress: Progress) -> None:
             _progress(tell, progress.clean_s / progress.target_s, progress.hint)
 
         done = page.auth.enroll(name, _sensor(page, tell), mode=mode, consent=True, on_progress=show)
@@ -67,9 +63,7 @@ def trial(page: ThisPage, member_id: str) -> Response:
 @router.post("/sensor-check")
 def sensor_check(page: ThisPage) -> Response:
     def job(tell: Tell) -> object:
-        from edge_auth.doctor.jobs import diagnose
-
-        def show(checkup: "Checkup", heard_s: float) -> None:
+        def show(checkup: Checkup, heard_s: float) -> None:
             _progress(tell, None, checkup.analysis.message if heard_s > 3 else None)
 
         checkup = diagnose(_sensor(page, tell), watch=show, store=page.server.folder)
@@ -99,8 +93,6 @@ def badge_from_reader(page: ThisPage) -> Response:
 
 
 def _sensor(page: Page, tell: Tell) -> Source:
-    from edge_auth.web.trace import Traced
-
     return Traced(source=page.auth.sensor(page["door"] or None), tell=tell)
 
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -42,9 +43,19 @@ def new_router() -> APIRouter:
     """The Guard has checked the token by then. HTTPBearer is here to describe it."""
     return APIRouter(
         prefix="/api",
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_known_query)],
         responses={status: {"model": Error, "description": text} for status, text in _ERRORS.items()},
     )
+
+
+async def _known_query(request: Request) -> None:
+    """FastAPI ignores what it does not know, and a misspelt `dry_run` would then import for real."""
+    if request.query_params:
+        operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+        known = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
+        if unknown := sorted(request.query_params.keys() - known):
+            hint = f"Unknown here; use {', '.join(known) or 'none'}"
+            raise RequestValidationError([{"loc": ("query", name), "msg": hint} for name in unknown])
 
 
 async def _auth(request: Request) -> EdgeAuth:

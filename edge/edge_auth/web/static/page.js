@@ -18,6 +18,8 @@ each("[data-events]", (root) => {
   }
 
   function replace(part, html) {
+    // Or a tap, and a screen reader's place, would be lost for nothing.
+    if (Object.assign(document.createElement("template"), { innerHTML: html }).innerHTML.trim() === part.innerHTML.trim()) return;
     const controls = () => [...part.querySelectorAll("a, button")];
     const name = (control) => control.getAttribute("aria-label") ?? control.textContent;
     const focused = part.contains(document.activeElement) && name(document.activeElement);
@@ -162,6 +164,8 @@ each("[data-copy]", (button) => {
 
 each("[data-simulator]", (root) => {
   const [form, status] = ["form", "[role=status]"].map((part) => root.querySelector(part));
+  root.open = matchMedia("(width >= 48rem) and (height >= 48rem)").matches && sessionStorage.simulatorOpen !== "false";
+  root.querySelector("summary").onclick = () => (sessionStorage.simulatorOpen = !root.open);
   const kept = JSON.parse(sessionStorage.simulator ?? "{}");
   for (const [name, value] of Object.entries(kept)) form.elements[name].value = value;
   form.onchange = (event) => {

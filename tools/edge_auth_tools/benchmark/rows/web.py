@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -70,6 +71,8 @@ def web(bench: Workbench) -> Iterator[Finding]:
         "accounts": "/accounts",
         "API reference": "/reference",
     }
+    # Compiling takes memory, which an installed program never spends.
+    subprocess.run([sys.executable, "-c", "import edge_auth.web.service, edge_auth.enrolling"], check=True)
     with ExitStack() as stack:
         door = SimulatedDoor(stack, auth.folder, speed=5)
         command = [str(word) for word in bench.edge_auth("serve", "--port", 0, "--json", people=MEMBERS)]
