@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
     if zone := Accounts(folder).clock.zone:  # so that the page shows times as the door reads them
         os.environ["TZ"] = zone.key
         time.tzset()
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)  # strangers can make the libraries warn at will
+    logging.getLogger("edge_auth").setLevel(logging.WARNING)
     needs_link, service = not Accounts(folder).has_administrator(), WebService(folder, address, own)
     url, first = service.address.url, _new_link(service.server.link, service.address) if needs_link else None
     lines = [_in_words(first, "To become the first administrator") if first else f"The admin page is at {url}"]

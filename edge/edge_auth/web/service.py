@@ -40,7 +40,6 @@ class WebService:
             lifespan="off",
             ws="none",
             log_config=None,
-            log_level="error",  # strangers can cause warnings at will, and would fill the journal
             access_log=False,
             proxy_headers=False,
             server_header=False,

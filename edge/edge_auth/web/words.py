@@ -68,7 +68,7 @@ def plain(message: str) -> str:
 
 def prose(message: str) -> Markup:
     """As `plain`, with what stands in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(plain(message))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(plain(message)))))
 
 
 def event_label(event: str) -> Label:
@@ -77,7 +77,7 @@ def event_label(event: str) -> Label:
 
 def door_label(door: DoorStatus) -> Label:
     if door.mode is Mode.LOCKDOWN:
-        return Label("Lockdown", "bad")
+        return Label("Lockdown" if door.up_to_date else "Lockdown ordered", "bad")
     if not door.running:
         return Label("Not running" if door.is_here else "No contact", "plain")
     if door.alarm:

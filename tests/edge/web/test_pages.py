@@ -60,6 +60,10 @@ def test_bad_input_gets_a_message_beside_its_field_and_is_kept(site, ada, path, 
     assert "edge-auth" not in errors(answer)[field]
 
 
+def test_a_message_shows_its_commands_as_code_and_the_rest_as_text():
+    assert words.prose("<b> needs `a <i>`. See `edge-auth list`.") == "&lt;b&gt; needs <code>a &lt;i&gt;</code>."
+
+
 def test_a_refused_pin_is_not_sent_back(site, ada):
     answer = ada.submit(f"/members/{site.mia}/pin", pin="49281")
     assert (list(errors(answer)), "49281" in answer.text) == (["pin"], False)

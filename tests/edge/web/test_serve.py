@@ -27,7 +27,10 @@ def running(*words):
             yield json.loads(process.stdout.readline())
         finally:
             process.terminate()
-        assert (process.wait(30), "Traceback" in process.stderr.read()) == (0, False)
+        assert (
+            process.wait(30),
+            process.stderr.read().replace("Setting up a simulated site with two doors.\n", ""),
+        ) == (0, "")
 
 
 def become_administrator(client, link):
@@ -41,6 +44,11 @@ def test_it_starts_on_loopback_with_a_link_and_stops_with_a_page_open(tmp_path, 
         with running(*serve, "--port", 0) as said:
             assert said["link"].startswith("http://127.0.0.1:")
             assert client.get(f"{said['url']}/api/members").status_code == 401
+            for kind in ("multipart/form-data", "multipart/form-data; boundary=a"):
+                assert (
+                    client.post(f"{said['url']}/sign-in", content="b", headers={"Content-Type": kind}).status_code
+                    == 400
+                )
             assert become_administrator(client, said["link"]).status_code == 303
             assert main([*map(str, serve), "--link", "--json"]) == 0
             assert "Get back in" in client.get(json.loads(capsys.readouterr().out)["link"]).text

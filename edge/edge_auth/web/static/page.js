@@ -174,6 +174,7 @@ each("[data-simulator]", (root) => {
   form.onsubmit = async (event) => {
     event.preventDefault();
     say(status, "Playing…");
+    root.open = innerWidth >= 768; // on a phone, it hides what happens
     say(status, await post(form.action, new FormData(form)).then(() => "Played. Fingers stay on until you play again.", (error) => error.message));
   };
 });
