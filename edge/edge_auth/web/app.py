@@ -6,9 +6,11 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from edge_auth.errors import AuditError, NotTheOfficeError, SpreadsheetError, StoreError, UnknownNameError, UsageError
@@ -26,6 +28,7 @@ _STATUSES = {
     AuditError: 503,
     EdgeAuthError: 409,
 }
+_BROKEN_REQUESTS = (ClientDisconnect, FormParserError)
 
 
 def create_app(server: Server) -> FastAPI:
@@ -46,7 +49,7 @@ def create_app(server: Server) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     for router in rest.ROUTERS:
         app.include_router(router)
-    for kind in (EdgeAuthError, HTTPException, RequestValidationError, UnconfirmedError, ClientDisconnect):
+    for kind in (EdgeAuthError, HTTPException, RequestValidationError, UnconfirmedError, *_BROKEN_REQUESTS):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guard, refuse=_refuse)
     return app
@@ -60,6 +63,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers
             message = "There is no such page or operation. Check the address." if status in (404, 405) else message
+            if status == 405:  # Starlette names the methods of only the first route with this path
+                headers = {"Allow": ", ".join(_methods(request.scope["path"]))}
         case RequestValidationError():
             # Without the values, which may hold a PIN.
             fields = {".".join(map(str, each["loc"][1:] or each["loc"])): each["msg"] for each in error.errors()}
@@ -73,3 +78,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
         wanted = request.scope["path"] if request.method == "GET" else "/"
         return RedirectResponse("/sign-in" + (f"?{urlencode({'then': wanted})}" if wanted != "/" else ""), 303)
     return Page(request).show("error.html", status, code=status, message=message)
+
+
+def _methods(path: str) -> list[str]:
+    routes = (
+        route for router in (*pages.ROUTERS, *rest.ROUTERS) for route in router.routes if isinstance(route, Route)
+    )
+    return sorted({method for route in routes if route.path_regex.match(path) for method in route.methods or ()}) or [
+        "GET"
+    ]

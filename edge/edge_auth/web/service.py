@@ -4,7 +4,6 @@ import signal
 import threading
 from pathlib import Path
 
-import python_multipart  # noqa: F401  (it would be missed only at the first form)
 import uvicorn
 
 from edge_auth.errors import UsageError

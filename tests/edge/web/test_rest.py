@@ -30,6 +30,10 @@ def test_a_change_that_is_misspelt_is_refused_and_not_echoed(site, api, body):
     assert (answer.status_code, list(answer.json()["fields"]), "492817" in answer.text) == (422, list(body), False)
 
 
+def test_a_wrong_method_is_told_the_right_ones(site, api):
+    assert api.put(f"/api/members/{site.mia}").headers["Allow"] == "DELETE, GET, PATCH"
+
+
 def test_an_import_has_a_dry_run_and_errors_by_row(site, api):
     assert api.post("/api/import?dry_run=true", content="name\nNoor").json()["changes"][0]["is_new"]
     assert list(api.post("/api/import?dryrun=true", content="name\nNoor").json()["fields"]) == ["dryrun"]
