@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from edge_auth_bridge.port import Description
     from edge_auth_bridge.recording import Recording
 
+_LONGEST_CHUNK = 1_000_000
+
 
 class LiveSensor(Protocol):
     """What a sensor offers whether it is opened directly or leased from the door service."""
@@ -30,6 +32,7 @@ class Source:
     """A serial `port` or `files`; with neither, the one sensor that is plugged in.
 
     `sensor` (a protocol's name), `baud`, `rate_hz` and `channel` are found out where they are left out.
+    `recording` counts from 1, in a file that holds several.
     """
 
     port: str | None = None
@@ -38,6 +41,7 @@ class Source:
     baud: int | None = None
     rate_hz: float | None = None
     channel: str | None = None
+    recording: int | None = None
 
     def __post_init__(self) -> None:
         # Programs give text for a path, a path for text, and one file for several.
@@ -48,7 +52,7 @@ class Source:
             object.__setattr__(self, "port", str(as_path(self.port)))
         if self.channel is not None:
             object.__setattr__(self, "channel", str(self.channel))
-        for key, kind in (("sensor", str), ("baud", Integral), ("rate_hz", Real)):
+        for key, kind in (("sensor", str), ("baud", Integral), ("rate_hz", Real), ("recording", Integral)):
             if not isinstance(value := getattr(self, key), kind | None):
                 raise UsageError(f"{value!r} cannot be the {key} of a Source. Leave it out to have it found.")
 
@@ -57,7 +61,10 @@ class Source:
         from edge_auth_bridge.files import read_recording
 
         return [
-            read_recording(path, rate_hz=self.rate_hz, channel=self.channel, sensor=self.sensor) for path in self.files
+            read_recording(
+                path, rate_hz=self.rate_hz, channel=self.channel, sensor=self.sensor, recording=self.recording
+            )
+            for path in self.files
         ]
 
     @contextmanager
@@ -103,4 +110,8 @@ def as_recording(signal: object) -> "Recording":
     if samples.dtype.kind not in "iuf" or not (samples.ndim == 1 or (samples.ndim == 2 and 1 in samples.shape)):
         raise UsageError("A Recording's samples are the numbers of one channel, with NaN for no contact.")
     samples = samples.astype(np.float64, copy=False).reshape(-1)
-    return replace(signal, samples=np.where(np.isinf(samples), np.nan, samples), rate_hz=float(rate_hz))
+    # The caller may use its buffer again, so chunks are copied. A long recording is too large to copy for nothing.
+    extremes = np.fmin.reduce(samples, initial=0), np.fmax.reduce(samples, initial=0)
+    if len(samples) <= _LONGEST_CHUNK or np.isinf(extremes).any():
+        samples = np.where(np.isinf(samples), np.nan, samples)
+    return replace(signal, samples=samples, rate_hz=float(rate_hz))

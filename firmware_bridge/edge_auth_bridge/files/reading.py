@@ -1,45 +1,23 @@
 """Tell a file's format from its content and read one channel of it."""
 
-import csv
 import math
 import stat
-from collections.abc import Callable
-from os import PathLike
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from os import SEEK_END, PathLike
 from pathlib import Path
+from typing import IO
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.formats import (
-    apple,
-    biosppy,
-    capture,
-    delimited,
-    edf,
-    heartprint,
-    kardia,
-    monitor,
-    opensignals,
-    own,
-    sparkfun,
-    wfdb,
-)
 from edge_auth_bridge.recording import Recording
 
-# The first that knows the file reads it: the binary formats, then text with a header of its own, then bare numbers.
-FORMATS: tuple[Callable[[Contents, Options], Recording | None], ...] = (
-    wfdb.read,
-    edf.read,
-    kardia.read,
-    capture.read,
-    own.read,
-    opensignals.read,
-    biosppy.read,
-    apple.read,
-    monitor.read,
-    sparkfun.read,
-    heartprint.read,
-)
+# Modules of `formats/`, imported as they are tried. The first that knows the file reads it, and the last knows any.
+_SINGLE_FORMATS = ("wfdb", "edf", "kardia", "matlab", "capture", "own", "heartprint")
+FORMATS = (*_SINGLE_FORMATS, "opensignals", "apple", "long_rows", "sparkfun", "delimited")
+_SPOOL_BYTES = 4_000_000
 
 
 def read_recording(
@@ -48,30 +26,34 @@ def read_recording(
     rate_hz: float | None = None,
     channel: int | str | None = None,
     sensor: str | None = None,
+    recording: int | None = None,
 ) -> Recording:
     """Read one channel of a file, or raise FileError with the cause and the next step.
 
     `rate_hz` is for a file that holds no rate. `channel` is a name, or a number from 1 (from 0 in WFDB).
-    `sensor` names the protocol of a saved stream.
+    `sensor` names the protocol of a saved stream. `recording` counts from 1, in a file that holds several.
     """
     if rate_hz is not None and not 0 < rate_hz < math.inf:
         raise FileError(f"The sample rate must be a positive number of hertz, not {rate_hz}.")
-    options = Options(rate_hz, channel, sensor)
+    options = Options(rate_hz, channel, sensor, recording)
     try:
-        contents = _load(Path(path))
-        for read in FORMATS:
-            if (recording := read(contents, options)) is not None:
-                return recording
-        return delimited.read(contents, options)
+        with _opened(Path(path)) as contents:
+            for name in FORMATS:
+                found: Recording | None = import_module(f"{__package__}.formats.{name}").read(contents, options)
+                if found is not None:
+                    break
+        if name in _SINGLE_FORMATS:
+            options.choose_recording(1)
+        assert found
+        return found
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
-    except csv.Error as error:
-        raise FileError(f"Cannot read {path}: a cell is far too long. Save it as CSV, one sample a row.") from error
     except FileError as error:
         raise FileError(f"Cannot read {path}: {error}") from error
 
 
-def _load(path: Path) -> Contents:
+@contextmanager
+def _opened(path: Path) -> Iterator[Contents]:
     # WFDB's own tools name a record without a suffix.
     if not path.exists() and (header := Path(f"{path}.hea")).exists():
         path = header
@@ -79,10 +61,19 @@ def _load(path: Path) -> Contents:
     if stat.S_ISCHR(status.st_mode):
         raise FileError("it is a device, not a file. For a sensor, use --port.")
     limits.check_bytes(status.st_size)
-    with path.open("rb") as file:
-        # A pipe has no size until it has been read.
-        data = file.read((status.st_size or limits.MAX_BYTES) + 1)
-    limits.check_bytes(len(data))
-    if not data:
-        raise FileError("it is empty. Record or export it again.")
-    return Contents(path, data)
+    with path.open("rb") as opened, nullcontext(opened) if opened.seekable() else _spooled(opened) as file:
+        if not (size := file.seek(0, SEEK_END)):
+            raise FileError("it is empty. Record or export it again.")
+        yield Contents(path, file, size)
+
+
+@contextmanager
+def _spooled(pipe: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A pipe can be read only once. A long one goes to a private file that has no name."""
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(_SPOOL_BYTES) as file:
+        while piece := pipe.read(_SPOOL_BYTES // 8):
+            file.write(piece)
+            limits.check_bytes(file.tell())
+        yield file
