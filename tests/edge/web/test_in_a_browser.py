@@ -116,6 +116,7 @@ def test_a_real_person_is_added_enrolled_let_in_and_forgotten(browser, running, 
     browser.see("Noor <b> ECG")
 
     browser.press("Members")
+    browser.until(lambda: "inducted" in browser.find("select", "Group").text, "the groups")
     browser.find("input", "Search by name or badge").send_keys(badge)
     browser.see("1 member")
     for words in ("N<", "Forget"):

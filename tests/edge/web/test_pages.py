@@ -69,19 +69,20 @@ def test_a_refused_pin_is_not_sent_back(site, ada):
     assert (list(errors(answer)), "49281" in answer.text) == (["pin"], False)
 
 
-FIELDS = sorted({*"name badge pin door group schedule starts expires starts_time first last days minutes until mode hours keep"
-    " every_days account role token visit content filename since event actor before search named then code".split()})  # fmt: skip
+FIELDS = """name badge pin door group schedule starts expires starts_time first last days minutes until mode hours keep
+every_days account role token visit content filename since event actor before search named then code"""
+ODD = st.sampled_from(["", "0", "²", "9" * 15, "9999-12-31", "0001-01-01", "office", "\0"]) | st.text(max_size=5)
 
 
 @settings(max_examples=4, suppress_health_check=list(HealthCheck))
-@given(st.fixed_dictionaries({field: st.sampled_from(["", "0", "²", "9" * 15, "9999-12-31", "0001-01-01", "office", "\0"]) | st.text(max_size=5) for field in FIELDS}))  # fmt: skip
+@given(st.fixed_dictionaries(dict.fromkeys(FIELDS.split(), ODD)))
 def test_no_input_breaks_a_page(site, ada, fields):
     # The last four would look for a sensor on this computer, or wait for a badge.
-    left_out = ("/sign-out", "/members/{member_id}/delete", "/members/{member_id}/enrol", "/members/{member_id}/trial", "/sensor-check", "/reader")  # fmt: skip
+    left_out = ("/sign-out", "/delete", "/enrol", "/trial", "/sensor-check", "/reader")
     for path in (path for path in READS if not path.startswith("/api/")):
         assert ada.get(path.format(member_id=site.mia), params=fields).status_code < 500
     for _, path in WRITES:
-        if not path.startswith("/api/") and path not in left_out:
+        if not path.startswith("/api/") and not path.endswith(left_out):
             assert ada.submit(path.format(member_id=site.mia), confirmed="yes", **fields).status_code < 500
 
 

@@ -32,7 +32,7 @@ def member_list(page: ThisPage) -> Response:
     found = page.auth.search(
         page["search"] or named, group=page.read("group", clean_group), first=first, count=PER_PAGE
     )
-    return page.show("members.html", found=found, first=first, per_page=PER_PAGE, groups=page.auth.groups())
+    return page.show("members.html", found=found, first=first, per_page=PER_PAGE)
 
 
 @router.get("/members.csv")

@@ -138,6 +138,12 @@ each("[data-schedule]", (root) => {
 each("[data-search]", (form) => {
   let timer, asking;
   form.querySelector("button").hidden = true;
+  // Finding the groups takes as long as the search, so the list does not wait for it.
+  fetch("/api/groups").then(async (response) => {
+    const select = form.elements.group;
+    const others = Object.keys(response.ok ? await response.json() : {}).filter((group) => group !== select.value);
+    select.append(...others.map((group) => new Option(group, group)));
+  });
   async function search() {
     asking?.abort();
     asking = new AbortController();

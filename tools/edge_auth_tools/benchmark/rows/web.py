@@ -96,6 +96,8 @@ def web(bench: Workbench) -> Iterator[Finding]:
         visitor.post("/log/check")
         visitor.post(f"{member}/delete", forget="yes", confirmed="yes")
         yield Finding("and after checking the log, and a forget", _peak_mb(server.pid), "MB", at_most=MOST_MB)
+        visitor.post("/backups", folder=str(bench.folder / "stick"), every_days="1", keep="1")
+        yield Finding("and after a backup", _peak_mb(server.pid), "MB", at_most=MOST_MB)
 
 
 def _filled(auth: EdgeAuth) -> EdgeAuth:
