@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 
 from starlette.testclient import TestClient
 
@@ -32,6 +33,12 @@ class Client(TestClient):
         return self.learn(self.post(path, data={"csrf_token": self.csrf_token, **fields}, files=files))
 
 
+@cache
+def _app():
+    """Putting the routes together takes longer than most tests."""
+    return create_app(None)
+
+
 class Site:
     """Ada is an administrator and Vic a viewer. Mia is a member."""
 
@@ -43,7 +50,8 @@ class Site:
         self.accounts.add("vic", PASSWORD, Role.VIEWER)
         self.mia = self.auth.access("Mia", new=True, badge="4711", groups=["members"]).id
         self.server = Server.of(folder)
-        self.app = create_app(self.server)
+        self.app = _app()
+        self.app.state.server = self.server
 
     def signed_in(self, name):
         client = Client(self.app)

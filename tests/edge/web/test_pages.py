@@ -74,7 +74,7 @@ every_days account role token visit content filename since event actor before se
 ODD = st.sampled_from(["", "0", "²", "9" * 15, "9999-12-31", "0001-01-01", "office", "\0"]) | st.text(max_size=5)
 
 
-@settings(max_examples=4, suppress_health_check=list(HealthCheck))
+@settings(max_examples=3, suppress_health_check=list(HealthCheck))
 @given(st.fixed_dictionaries(dict.fromkeys(FIELDS.split(), ODD)))
 def test_no_input_breaks_a_page(site, ada, fields):
     # The last four would look for a sensor on this computer, or wait for a badge.

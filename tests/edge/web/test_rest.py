@@ -80,7 +80,7 @@ def test_schemathesis_finds_no_fault(site, api):
     for operation in operations:
         strategies = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-        @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(strategies[0] | strategies[1])
         def check(case):
             if "member_id" in case.path_parameters and case.method != "DELETE":

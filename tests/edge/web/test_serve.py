@@ -9,11 +9,13 @@ import sys
 from contextlib import contextmanager
 from datetime import timedelta
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import httpx
 import pytest
 
 from edge_auth.cli.main import main
+from edge_auth.store.clock import SiteClock
 from edge_auth.web import certificate
 from edge_auth.web.address import Address
 from tests.edge.web.support import PASSWORD
@@ -53,12 +55,13 @@ def test_it_starts_on_loopback_with_a_link_and_stops_with_a_page_open(tmp_path, 
             assert main([*map(str, serve), "--link", "--json"]) == 0
             assert "Get back in" in client.get(json.loads(capsys.readouterr().out)["link"]).text
             events = client.send(client.build_request("GET", f"{said['url']}/events"), stream=True).iter_lines()
-            assert next(events) == "event: doors"
+            assert "event: doors" in events
         with running(*serve, "--port", urlsplit(said["url"]).port) as again:
             assert (again["link"], client.get(f"{said['url']}/api/members").status_code) == (None, 401)
 
 
 def test_off_loopback_it_speaks_only_tls_with_a_certificate_of_its_own(tmp_path):
+    SiteClock(ZoneInfo("Asia/Tokyo")).remember(tmp_path / "store")
     with running(
         "serve", "--store", tmp_path / "store", "--host", "0.0.0.0", "--port", 0, "--name", "localhost"
     ) as said:
@@ -67,6 +70,7 @@ def test_off_loopback_it_speaks_only_tls_with_a_certificate_of_its_own(tmp_path)
             cookie = become_administrator(client, said["link"]).headers["Set-Cookie"]
             assert (cookie[:7], "Secure" in cookie) == ("__Host-", True)
             assert client.get(f"{said['url']}/api/members").json()["total"] == 0
+            assert client.get(f"{said['url']}/api/log").json()["entries"][0]["time"].endswith("+09:00")
             with pytest.raises(httpx.TransportError):
                 client.get(said["url"].replace("https", "http"))
     assert bytes.fromhex(said["fingerprint"]) == hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest()

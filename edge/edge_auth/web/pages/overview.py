@@ -41,6 +41,7 @@ def events(page: ThisPage) -> Response:
     live = _Live(page)
 
     async def changes() -> AsyncIterator[str]:
+        yield "retry: 1000\n\n"
         with suppress(EdgeAuthError):  # the browser comes back, and is told why
             while not page.server.is_stopping() and (parts := await run_in_threadpool(live.changed)) is not None:
                 yield "".join(event(name, html) for name, html in parts.items()) or ":\n\n"
