@@ -64,7 +64,7 @@ class _Collection:
         # Spread over a long recording, so that the template spans its heart rates.
         chosen = np.linspace(0, len(self._rows) - 1, min(len(self._rows), _MOST_ROWS)).round().astype(int)
         height, margin = np.median([self._heights, self._margins], axis=1).tolist()
-        beat_set = BeatSet(bundle.front_end, np.array(self._rows)[chosen], height=height, margin=margin)
+        beat_set = BeatSet(bundle.front_end, np.array([self._rows[at] for at in chosen]), height=height, margin=margin)
         features = row_features(bundle, beat_set)
         kept = _without_odd_row(bundle, features)
         if disagreement(bundle, features[kept]) > bundle.thresholds.same_capture:

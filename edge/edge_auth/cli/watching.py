@@ -12,6 +12,7 @@ from edge_auth.cli import output
 from edge_auth.cli.console import EXIT_INTERRUPTED
 from edge_auth.doctor.checkup import Checkup
 from edge_auth.doctor.jobs import Watcher
+from edge_auth.doctor.terminal import Screen, live_view, trace
 from edge_auth.source import Source
 from edge_auth_bridge.errors import SensorError
 
@@ -46,11 +47,7 @@ def progress(source: Source, activity: str) -> Iterator[Watcher | None]:
     if source.files:
         yield None
     elif _can_draw(sys.stderr):
-        from rich.console import Console
-
-        from edge_auth.doctor.terminal import live_view
-
-        with live_view(Console(stderr=True), activity) as watch:
+        with live_view(Screen(sys.stderr), activity) as watch:
             yield watch
     else:
         with output.StatusLine() as status:
@@ -60,12 +57,8 @@ def progress(source: Source, activity: str) -> Iterator[Watcher | None]:
 def report(args: argparse.Namespace, checkup: Checkup, files: Mapping[str, object], saved: str | None) -> None:
     """Print a checkup, with its trace on a terminal. `files` and `saved` tell what was written."""
     if not args.json and _can_draw(sys.stdout):
-        from rich.console import Console
-
-        from edge_auth.doctor.terminal import trace
-
-        console = Console()
-        console.print(trace(console, checkup, min(_FILE_TRACE_END_S, checkup.recording.seconds) if args.file else None))
+        screen, end_s = Screen(sys.stdout), min(_FILE_TRACE_END_S, checkup.recording.seconds) if args.file else None
+        output.try_print(screen.text(trace(screen, checkup, end_s)), sys.stdout)
     stopped = None if checkup.stopped_by is None else str(checkup.stopped_by) or "Interrupted."
     readings = output.table([("Source", checkup.source), *checkup.readings().items()])
     text = "\n".join([readings, "", checkup.verdict, *checkup.advice, *filter(None, [saved])])

@@ -11,7 +11,7 @@ from edge_auth.signal import contact, quality
 from edge_auth.signal.average import MeanBeat, mean_beat
 from edge_auth.signal.beats import Indices, find_beats, usual_interval
 from edge_auth.signal.clipping import restore_peaks
-from edge_auth.signal.filters import RATE_HZ, band_pass
+from edge_auth.signal.filters import FOLDING_RATE_HZ, RATE_HZ, band_pass
 from edge_auth.signal.gate import Opinion, describe, shipped_gate
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
@@ -20,6 +20,7 @@ LOWEST_RATE_HZ = 90
 
 _RATE_TOLERANCE = 0.99  # a sensor may measure a little under its rate
 _AUDIBLE_HUM = 0.05
+_MOST_FOLDED_HUM = 1.5  # what is left of more makes people alike, unless it is perfectly steady
 _ALL_HUM = 10.0  # what the notch leaves of it can repeat like a machine
 
 
@@ -109,6 +110,8 @@ def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = Non
         problem = quality.problem_of(opinion, 60 / interval_s)
         if problem is None and unclipped.lost_height > quality.MAX_LOST_HEIGHT:
             problem = Problem.CLIPPED
+        if problem is None and recording.rate_hz < FOLDING_RATE_HZ and hum_ratio > _MOST_FOLDED_HUM:
+            problem = Problem.FOLDED_HUM
         if problem is None:
             heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
     if problem is Problem.NOISE or (problem is Problem.INTERFERENCE and hum_ratio > _ALL_HUM):

@@ -19,7 +19,7 @@ BAND_HZ = (0.7, 40)  # where half of the amplitude is left
 
 _PADDING_S = 0.8
 # A slower sensor folds the mains so far down that a notch would cut into the QRS, and ring alike for everybody.
-_FOLDING_RATE_HZ = 99.5
+FOLDING_RATE_HZ = 99.5
 # There, hum is fitted and subtracted, and only if it rises so far above the heartbeat's own harmonics.
 _HUM_OVER_HARMONICS, _HUM_WINDOW_S = 2.0, 4.0
 _ENVELOPE_SMOOTHING = np.hanning(21)  # symmetric, so correlating with it is convolving
@@ -46,7 +46,7 @@ class _Responses:
 def band_pass(samples: Floats, rate_hz: float) -> Filtered:
     """Filter samples that have no gaps."""
     folded_rms = {}
-    if rate_hz < _FOLDING_RATE_HZ:
+    if rate_hz < FOLDING_RATE_HZ:
         for mains_hz in MAINS_HZ:
             folded = _fitted_hum(samples, rate_hz, rate_hz - mains_hz)
             samples, folded_rms[mains_hz] = samples - folded, float(folded.std())

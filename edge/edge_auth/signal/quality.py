@@ -26,6 +26,10 @@ class Problem(Enum):
     NO_CONTACT = "There is no contact. Rest a finger of each hand on the electrodes."
     FLAT = "The signal is a flat line. Rest a finger of each hand on the electrodes, and check their leads."
     HUM = "Mains hum drowns the heartbeat. Moisten your fingertips, and move the sensor away from power cables."
+    FOLDED_HUM = (
+        "Under 100 Hz, this much mains hum cannot be told from the heartbeat. Shorten the sketch's delay to 2 ms, or "
+        "move the sensor away from power cables."
+    )
     CLIPPED = "The signal keeps hitting the sensor's limits. Hold still and press more lightly."
     NOISE = "No heartbeat stands out from the noise. Rest your arms, relax your hands and hold still."
     MUSCLE = "This looks like muscle activity or electrical noise, not a heartbeat. Rest your arms and hold still."

@@ -4,12 +4,11 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from rich.console import Console
 
 from edge_auth.doctor import examine
 from edge_auth.doctor.picture import draw, save_picture
 from edge_auth.doctor.strip import filtered_strip
-from edge_auth.doctor.terminal import frame, trace
+from edge_auth.doctor.terminal import Screen, frame, trace
 from edge_auth_bridge.recording import Recording
 from edge_auth_bridge.simulator.person import simulate
 
@@ -21,8 +20,8 @@ def checkup_of(samples):
     return examine(Recording(np.asarray(samples, dtype=float), GOOD.rate_hz))
 
 
-def terminal(width=80, height=24, encoding="utf-8"):
-    return Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width, height=height)
+def terminal(encoding="utf-8"):
+    return Screen(io.TextIOWrapper(io.BytesIO(), encoding))
 
 
 def test_a_good_signal_needs_no_advice():
@@ -55,7 +54,7 @@ def test_an_unusable_signal_is_shown_without_beats(samples):
     checkup = checkup_of(samples)
     assert json.loads(json.dumps(checkup.to_dict(), allow_nan=False))["usable"] is False
     assert checkup.readings()["Heart"] == "not found"
-    assert "▼" not in trace(terminal(), checkup).plain
+    assert "▼" not in trace(terminal(), checkup)[0].text
     assert draw(checkup).width > 1000
 
 
@@ -72,17 +71,17 @@ def test_lost_time_is_left_blank():
 
 
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (40, 12), (80, 24), (300, 90)])
-def test_the_trace_fits_the_terminal(width, height):
-    lines = trace(terminal(width, height), examine(GOOD)).plain.split("\n")
+def test_the_trace_fits_the_terminal(width, height, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("LINES", str(height))
+    lines = [line.text for line in trace(terminal(), examine(GOOD))]
     assert max(map(len, lines)) <= width
     assert len(lines) <= max(3, height - 6)
 
 
 def test_a_terminal_without_unicode_gets_ascii():
-    console = terminal(encoding="ascii")
-    console.print(frame(console, examine(GOOD, "[bold]\x1b[2J"), "Listening"))
-    console.file.seek(0)
-    shown = console.file.read()
+    screen = terminal(encoding="ascii")
+    shown = screen.text(frame(screen, examine(GOOD, "[bold]\x1b[2J"), "Listening"))
     assert "**" in shown
     assert "[bold]\\x1b[2J" in shown
 

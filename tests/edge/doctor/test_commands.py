@@ -112,14 +112,14 @@ def read_until(screen, text=b"\0"):
     return shown.decode(errors="replace")
 
 
-def test_the_live_trace_restores_the_cursor_and_respects_no_color(sensor):
+def test_the_live_trace_restores_wrapping_and_respects_no_color(sensor):
     process, screen = on_a_terminal("doctor", "--port", sensor.port)
     with screen:
         shown = read_until(screen)
     assert process.wait() == 0
     assert shown.count("Ctrl-C stops") > 1
     assert "▼" in shown
-    assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")
+    assert shown.rindex("\x1b[?7h") > shown.rindex("\x1b[?7l")
     assert "32m" not in shown
 
 
