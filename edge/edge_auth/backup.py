@@ -1,13 +1,14 @@
 """Backups: exports with the log in them, written to a folder on a schedule. Only the recovery key opens one."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_auth.audit.entry import Event, Note
+from edge_auth.audit.entry import Entry, Event, Note
 from edge_auth.device import Device
 from edge_auth.errors import AuditError, UsageError
 from edge_auth.members.member_list import MemberList
@@ -69,9 +70,15 @@ def back_up(device: Device, plan: Plan) -> BackedUp:
     from edge_auth.rotation import envelope
     from edge_auth.rotation.exporting import export
 
-    entries, folder = [], Path(plan.folder)
-    with suppress(AuditError):  # the members matter more
-        entries = list(device.log().oldest_first())
+    count, folder = 0, Path(plan.folder)
+
+    def entries() -> Iterator[Entry]:
+        nonlocal count
+        with suppress(AuditError):  # the members matter more
+            for entry in device.log().oldest_first():
+                count += 1
+                yield entry
+
     with device.members() as members:
         prefix = f"edge-auth-{members.store.device_key.public.fingerprint[:8]}"
         with file_errors("read", folder):
@@ -79,11 +86,11 @@ def back_up(device: Device, plan: Plan) -> BackedUp:
             # By number, since the clock may have been wrong.
             earlier = sorted((int(each[1]), folder / each[0]) for each in found if each)
         file = folder / f"{prefix}-{earlier[-1][0] + 1 if earlier else 1:04}-{datetime.now():%Y-%m-%d}.backup"
-        exported = export(members, file, entries)
+        exported = export(members, file, entries())
         envelope.read(file)
         with file_errors("clear", folder):
             for _, path in earlier[: max(0, len(earlier) + 1 - plan.keep)]:
                 path.unlink()
         members.store.put_setting("backed_up", members.clock.now())
     device.note(Note(Event.BACKED_UP, detail=f"people: {exported.people}, to {file}"))
-    return BackedUp(file, exported.people, len(entries), exported.must_enrol + exported.damaged)
+    return BackedUp(file, exported.people, count, exported.must_enrol + exported.damaged)

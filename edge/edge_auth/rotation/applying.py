@@ -77,7 +77,7 @@ def apply(members: MemberList, path: Path, log: AuditLog | None = None) -> Appli
         applied = intake.run()
         if payload.everyone and len(payload.models) == len(applied.moved) == 1:
             applied = replace(applied, default_model=_make_default(members, *applied.moved))
-        if payload.estate:
+        if payload.estate is not None:
             estate.inherit(members, payload.estate, payload.source, log)
         note_heights(members)
         members.erase_unused_models()
@@ -125,7 +125,7 @@ class _Intake:
         self._members = members
         self._payload = payload
         self._is_own = payload.source == members.store.device_key.public
-        if members.membership and (payload.estate or (members.has_doors and not self._is_own)):
+        if members.membership and (payload.estate is not None or (members.has_doors and not self._is_own)):
             raise RotationError(
                 f"{path} would replace the member list of a site that this device is part of. "
                 "Rotate an export of the office for the office, or restore a backup into a new store."
@@ -208,7 +208,7 @@ class _Intake:
             return None
         self._notices |= {(name, Notice.GONE_AT_SOURCE) for name in make_room(members, theirs, self._listed)}
         # A device that takes the place of the source owns the list from now on.
-        source = None if self._payload.estate else self._payload.source.fingerprint
+        source = self._payload.source.fingerprint if self._payload.estate is None else None
         unsealed = (v if v.id in entry.data else replace(v, sealed=False) for v in theirs.visits)
         member = follow(members, replace(theirs, visits=tuple(unsealed)), entry.data, source)
         if not entry.complete:
@@ -232,7 +232,7 @@ class _Intake:
         """What opens a door, and rules that were made here, belong to one door and are not copied."""
         members, text = self._members, self._payload.rules
         theirs, own = Rules.from_bytes(text.encode()) if text else Rules(), members.rules
-        if self._payload.estate:
+        if self._payload.estate is not None:
             members.rules = theirs
             return
         if list(map(list, own.rules)) == members.store.setting("copied_rules", []):

@@ -1,6 +1,9 @@
 """What a new device inherits when a backup is restored, and the recovery key's word that makes the doors obey it."""
 
+import json
 import time
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -27,10 +30,17 @@ def estate_of(members: MemberList) -> dict[str, Any]:
     }
 
 
+def pack_log(entries: Iterable[Entry]) -> str:
+    """Lines of JSON, compressed as they come, so that a backup never holds the whole log in memory."""
+    packer = zlib.compressobj()
+    packed = b"".join(packer.compress(f"{json.dumps(vars(entry))}\n".encode()) for entry in entries)
+    return b64encode(packed + packer.flush()).decode()
+
+
 def bequeath(estate: Mapping[str, Any], recovery_key: PrivateKey, heir: PublicKey) -> dict[str, Any]:
     """On the key tool: appoint `heir` as the office. Of two appointments, a door obeys the one of the higher epoch."""
     if not (membership := estate.get("membership")):
-        return {"log": [], **estate}
+        return dict(estate)
     epoch = max(int(time.time()), (membership["appointment"] or {"epoch": 0})["epoch"] + 1)
     signature = recovery_key.sign(_appointing(membership["site_id"], heir.raw.hex(), epoch))
     appointment = {"office": heir.raw.hex(), "epoch": epoch, "signature": signature.hex()}
@@ -50,8 +60,9 @@ def inherit(members: MemberList, estate: Mapping[str, Any], source: PublicKey, l
         # New keys are no change of access. With their old stamps, a door's later list can still overrule these.
         for key, data in records.items():
             members.shared.put(key, Listed(estate["stamps"].get(key, version.stamp), data))
-    if log:
-        log.receive([Entry(**entry) for entry in estate["log"]], {"doors": len(members.rules.active_doors)})
+    if log and "log" in estate:
+        lines = zlib.decompress(b64decode(estate["log"])).splitlines()
+        log.receive([Entry(**json.loads(line)) for line in lines], {"doors": len(members.rules.active_doors)})
 
 
 def appointed(appointment: Mapping[str, Any] | None, site_id: str, recovery_key: PublicKey | None) -> str | None:

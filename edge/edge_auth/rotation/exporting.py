@@ -11,7 +11,7 @@ from edge_auth.members import lockout
 from edge_auth.members.member import Member, VisitData
 from edge_auth.members.member_list import MemberList
 from edge_auth.rotation import envelope
-from edge_auth.rotation.estate import estate_of
+from edge_auth.rotation.estate import estate_of, pack_log
 from edge_auth.rotation.payload import Entry, Payload
 
 
@@ -27,10 +27,10 @@ class Exported:
 
 def export(members: MemberList, path: Path, log: Iterable[LogEntry] = ()) -> Exported:
     """Only reads the store, so it still works on an SD card that has turned read-only. With `log`, it is a backup."""
-    entries_of_log = [vars(entry) for entry in log]
+    packed_log = pack_log(log)
     with members.transaction(write=False):
         members.require_office("Its export or backup covers this door too.")
-        rules, estate = members.rules.to_bytes().decode(), estate_of(members) | {"log": entries_of_log}
+        rules, estate = members.rules.to_bytes().decode(), estate_of(members) | {"log": packed_log}
         recovery_key, revision = members.recovery_key, members.store.generation
         if recovery_key is None:
             raise UsageError(

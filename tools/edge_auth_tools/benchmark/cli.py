@@ -17,7 +17,7 @@ from edge_auth.model.bundle import default_bundle
 from edge_auth_bridge.errors import MissingExtraError
 from edge_auth_tools.benchmark.errors import CommandFailedError, NoDataError
 from edge_auth_tools.benchmark.findings import HEADINGS, Finding
-from edge_auth_tools.benchmark.rows import commands, door, evaluation, inputs, recognition, site
+from edge_auth_tools.benchmark.rows import commands, door, evaluation, inputs, recognition, site, web
 from edge_auth_tools.benchmark.workbench import Workbench
 
 ROWS: dict[str, Callable[[Workbench], Iterable[Finding]]] = {
@@ -34,6 +34,7 @@ ROWS: dict[str, Callable[[Workbench], Iterable[Finding]]] = {
     "log": commands.log,
     "rotate": commands.rotate,
     "keeper": commands.keeper,
+    "web": web.web,
     "site": site.site,
     "site-growth": site.site_growth,
     "report": evaluation.report,
