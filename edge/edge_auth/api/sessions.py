@@ -89,8 +89,10 @@ class Sessions:
         """With the account as it is now. A session ends with its account, and with a change of password."""
         if not (session := self._sessions.get(digest(secret))):
             return None
-        now, account = self._clock.now(), self._accounts.account(session.account.name)
-        has_expired = now.at_most_since(session.used) > IDLE_S or now.at_most_since(session.began) > LIFE_S
+        account = self._accounts.account(session.account.name)
+        # In this order: a request beside this one may move `used` past an earlier `now`, which would count as a reboot.
+        used, now = session.used, self._clock.now()
+        has_expired = now.at_most_since(used) > IDLE_S or now.at_most_since(session.began) > LIFE_S
         if has_expired or not account or account.password_hash != session.account.password_hash:
             self.end(session)
             return None

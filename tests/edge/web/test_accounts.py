@@ -136,6 +136,19 @@ def test_sessions_expire_when_idle_and_in_any_case(site, ada, wait):
     assert not is_in(ada)
 
 
+def test_two_requests_at_once_do_not_end_a_session(site, monkeypatch):
+    kept = sessions.Sessions(site.auth.folder, SiteClock(trust=False))
+    secret, look_up = kept.begin(kept._accounts.account("ada"), "").secret, kept._accounts.account
+
+    def overtaken(name):
+        monkeypatch.setattr(kept._accounts, "account", look_up)
+        assert kept.find(secret)
+        return look_up(name)
+
+    monkeypatch.setattr(kept._accounts, "account", overtaken)
+    assert kept.find(secret)
+
+
 def test_signing_out_ends_the_session_on_the_server(ada):
     cookies = dict(ada.cookies)
     ada.submit("/sign-out")
