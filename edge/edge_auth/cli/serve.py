@@ -5,7 +5,11 @@ give one. While there is no administrator, it prints a one-time link that makes 
 """
 
 import argparse
+import ctypes
+import gc
 import logging
+import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +26,7 @@ edge-auth serve
 edge-auth serve --host 0.0.0.0 --port 8443
 edge-auth serve --link
 """
+_M_ARENA_MAX = -8  # of malloc.h
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,15 +54,27 @@ def run(args: argparse.Namespace) -> int:
     with needs_extra("web"):
         from edge_auth.web.service import WebService
 
-    logging.basicConfig(format="%(message)s")
+    if zone := Accounts(folder).clock.zone:  # so that the page shows times as the door reads them
+        os.environ["TZ"] = zone.key
+        time.tzset()
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)  # strangers can make the libraries warn at will
+    logging.getLogger("edge_auth").setLevel(logging.WARNING)
     needs_link, service = not Accounts(folder).has_administrator(), WebService(folder, address, own)
     url, first = service.address.url, _new_link(service.server.link, service.address) if needs_link else None
     lines = [_in_words(first, "To become the first administrator") if first else f"The admin page is at {url}"]
     if service.fingerprint:
         lines.append(f"Browsers warn of its own certificate. Its SHA-256 fingerprint is:\n\n    {service.fingerprint}")
     output.report_done(args, {"url": url, "link": first, "fingerprint": service.fingerprint}, "\n".join(lines))
+    _use_one_heap()
+    gc.freeze()  # or every scan of the members would have the collector go through all of the libraries' objects
     service.run()
     return 0
+
+
+def _use_one_heap() -> None:
+    """glibc gives each thread a heap, and each would stay as large as the largest job that the thread has done."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _new_link(link: Link, address: Address) -> str:

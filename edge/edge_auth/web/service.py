@@ -4,7 +4,6 @@ import signal
 import threading
 from pathlib import Path
 
-import python_multipart  # noqa: F401  (it would be missed only at the first form)
 import uvicorn
 
 from edge_auth.errors import UsageError
@@ -40,7 +39,6 @@ class WebService:
             lifespan="off",
             ws="none",
             log_config=None,
-            log_level="error",  # strangers can cause warnings at will, and would fill the journal
             access_log=False,
             proxy_headers=False,
             server_header=False,

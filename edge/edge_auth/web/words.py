@@ -68,7 +68,7 @@ def plain(message: str) -> str:
 
 def prose(message: str) -> Markup:
     """As `plain`, with what stands in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(plain(message))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(plain(message)))))
 
 
 def event_label(event: str) -> Label:
@@ -77,7 +77,7 @@ def event_label(event: str) -> Label:
 
 def door_label(door: DoorStatus) -> Label:
     if door.mode is Mode.LOCKDOWN:
-        return Label("Lockdown", "bad")
+        return Label("Lockdown" if door.up_to_date else "Lockdown ordered", "bad")
     if not door.running:
         return Label("Not running" if door.is_here else "No contact", "plain")
     if door.alarm:
@@ -105,6 +105,7 @@ def member_labels(person: Listing) -> list[Label]:
         Label("Not started", "warn"): person.starts and person.starts > now,
         Label("Code used"): person.code == "used",
         Label("Not enrolled", "warn"): not (person.damaged or person.visits or person.pin or person.code),
+        Label("No badge"): not (person.damaged or person.badges or person.code),
     }
     return [label for label, applies in labels.items() if applies] or [Label("Active", "good")]
 
@@ -123,7 +124,8 @@ def advice(finding: Finding) -> Advice:
         case "alarm":
             return Advice("", f"/log?{urlencode({'name': finding.name})}", "See the log")
         case "signal_poor" | "signal_falling":
-            return Advice("Clean the electrodes, and check the sensor.", "/health#sensor", "Sensor check")
+            sensor = f"/health?{urlencode({'door': finding.door})}#sensor"
+            return Advice("Clean the electrodes, and check the sensor.", sensor, "Sensor check")
         case "backup" if "--to" in finding.advice:
             return Advice("Plug in a USB stick, and choose a folder on it.", "/health#backups", "Back up")
     return Advice(finding.advice)

@@ -7,6 +7,8 @@ from typing import cast
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
+from edge_auth.api.accounts import digest
+from edge_auth.errors import UsageError
 from edge_auth.members.changes import visible_name
 from edge_auth.members.credentials import clean_group, normalise_badge
 from edge_auth.members.listing import Listing
@@ -30,7 +32,7 @@ def member_list(page: ThisPage) -> Response:
     found = page.auth.search(
         page["search"] or named, group=page.read("group", clean_group), first=first, count=PER_PAGE
     )
-    return page.show("members.html", found=found, first=first, per_page=PER_PAGE, groups=page.auth.groups())
+    return page.show("members.html", found=found, first=first, per_page=PER_PAGE)
 
 
 @router.get("/members.csv")
@@ -40,6 +42,7 @@ def member_list_file(page: ThisPage) -> Response:
 
 @router.get("/members/new")
 def new_member_form(page: ThisPage) -> Response:
+    page.require_editor()
     return page.show("new_member.html", person=Listing(""), groups=page.auth.groups())
 
 
@@ -60,9 +63,14 @@ def member(page: ThisPage, member_id: str) -> Response:
     visits = [] if person.damaged else page.auth.visits(person.name)
     groups, dates = page.auth.groups() if page.can_edit else {}, (person.starts, person.expires)
     starts, expires = (iso and f"{iso[:10]} {words.clock_time(iso)}".strip() for iso in dates)
-    shown = {key: getattr(person, key) for key in ("groups", "doors", "schedule")} | {"starts": starts, "expires": expires}
+    shown = {key: getattr(person, key) for key in ("groups", "doors", "schedule")} | {
+        "starts": starts,
+        "expires": expires,
+    }
     was = {f"was_{key}": page.form.get(f"was_{key}", _mark(value)) for key, value in shown.items()}
-    return page.show("member.html", person=person, visits=visits, groups=groups, was=was)
+    return page.show(
+        "member.html", person=person, visits=visits, visits_mark=digest(repr(visits)), groups=groups, was=was
+    )
 
 
 @router.post("/members/{member_id}/name")
@@ -121,9 +129,9 @@ def remove_visit(page: ThisPage, member_id: str) -> Response:
     page.confirm("Remove this visit?", consequence, "Remove", f"/members/{member_id}")
 
     def remove(name: str) -> None:
-        # Numbers move up when a visit goes, so the visit is found by its time.
-        found = [each.number for each in page.auth.visits(name) if f"{each.kind} {each.taken_unix_s}" == page["visit"]]
-        page.auth.remove_visit(name, found[0] if found else 0)
+        if page["visits"] != digest(repr(page.auth.visits(name))):  # their numbers move up when one goes
+            raise UsageError("Their visits have changed meanwhile, so none was removed. Choose again.")
+        page.auth.remove_visit(name, page.number("visit") or 0)
 
     return _change(page, member_id, "", remove, "Removed the visit.")
 

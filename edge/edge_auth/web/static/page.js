@@ -18,6 +18,8 @@ each("[data-events]", (root) => {
   }
 
   function replace(part, html) {
+    // Or a tap, and a screen reader's place, would be lost for nothing.
+    if (Object.assign(document.createElement("template"), { innerHTML: html }).innerHTML.trim() === part.innerHTML.trim()) return;
     const controls = () => [...part.querySelectorAll("a, button")];
     const name = (control) => control.getAttribute("aria-label") ?? control.textContent;
     const focused = part.contains(document.activeElement) && name(document.activeElement);
@@ -37,7 +39,7 @@ each("[data-events]", (root) => {
     source.onopen = () => showConnection("Live", "good");
     source.onerror = () => {
       showConnection("No connection: this may be out of date", "bad");
-      if (source.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 2000);
+      if (source.readyState === EventSource.CLOSED) setTimeout(() => location.replace("/"), 2000);
     };
     for (const part of root.querySelectorAll("[data-part]")) {
       source.addEventListener(part.dataset.part, (event) => replace(part, JSON.parse(event.data)));
@@ -136,6 +138,12 @@ each("[data-schedule]", (root) => {
 each("[data-search]", (form) => {
   let timer, asking;
   form.querySelector("button").hidden = true;
+  // Finding the groups takes as long as the search, so the list does not wait for it.
+  fetch("/api/groups").then(async (response) => {
+    const select = form.elements.group;
+    const others = Object.keys(response.ok ? await response.json() : {}).filter((group) => group !== select.value);
+    select.append(...others.map((group) => new Option(group, group)));
+  });
   async function search() {
     asking?.abort();
     asking = new AbortController();
@@ -162,6 +170,8 @@ each("[data-copy]", (button) => {
 
 each("[data-simulator]", (root) => {
   const [form, status] = ["form", "[role=status]"].map((part) => root.querySelector(part));
+  root.open = matchMedia("(width >= 48rem) and (height >= 48rem)").matches && sessionStorage.simulatorOpen !== "false";
+  root.querySelector("summary").onclick = () => (sessionStorage.simulatorOpen = !root.open);
   const kept = JSON.parse(sessionStorage.simulator ?? "{}");
   for (const [name, value] of Object.entries(kept)) form.elements[name].value = value;
   form.onchange = (event) => {
@@ -170,6 +180,7 @@ each("[data-simulator]", (root) => {
   form.onsubmit = async (event) => {
     event.preventDefault();
     say(status, "Playing…");
+    root.open = innerWidth >= 768; // on a phone, it hides what happens
     say(status, await post(form.action, new FormData(form)).then(() => "Played. Fingers stay on until you play again.", (error) => error.message));
   };
 });
