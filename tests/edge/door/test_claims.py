@@ -150,7 +150,7 @@ class TestKeypad:
 
     def test_a_pin_on_the_readers_line_is_kept_nowhere(self, bench):
         bench.send(m.BadgeShown("99"), m.BadgeShown(BADGE), m.BadgeShown(PIN))
-        assert bench.noted[-1] == "refused: unknown badge"
+        assert bench.noted[-1] == "refused: unknown number"
         assert PIN not in str([tuple(note) for note in bench.notes]) + str(bench.auth.log())
         assert bench.auth.last_unknown_badge() == "99"
 
