@@ -7,6 +7,8 @@ from edge_auth_bridge.errors import SensorError
 
 # These names stay the same when a replugged board comes back under another number.
 _STABLE_NAMES = Path("/dev/serial/by-id")
+# Adapters of one make that have one of these share their link by id. The link by path stays with the USB socket.
+_NO_SERIAL_NUMBER = ("", "0001")
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,15 @@ def find_ports() -> list[Candidate]:
     """USB and Bluetooth serial ports. Built-in ones exist with or without a sensor, so they must be named."""
     from serial.tools.list_ports import comports
 
-    stable = {str(link.resolve()): str(link) for link in _STABLE_NAMES.glob("*")}
+    by_id, by_path = (
+        {str(link.resolve()): str(link) for link in folder.glob("*")}
+        for folder in (_STABLE_NAMES, _STABLE_NAMES.with_name("by-path"))
+    )
     return [
-        Candidate(stable.get(port.device, port.device), port.product or port.name)
+        Candidate(
+            (by_path if (port.serial_number or "") in _NO_SERIAL_NUMBER else by_id).get(port.device, port.device),
+            port.product or port.name,
+        )
         for port in sorted(comports())
         if port.vid is not None or port.name.startswith("rfcomm")
     ]
