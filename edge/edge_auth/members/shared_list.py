@@ -14,6 +14,7 @@ DELETED, FORGOTTEN = b"deleted", b"forgotten"
 RECENT_STAMPS = 128
 
 _RANDOM_BITS = 24
+_ERA_BITS = 28  # each office that is appointed counts in an era of its own
 
 
 class Version(NamedTuple):
@@ -30,15 +31,27 @@ class Version(NamedTuple):
         return self.stamps[-1] if self.stamps else 0
 
     def includes(self, stamp: int) -> bool:
-        """Whether the change with this stamp is part of this list. Those older than it remembers are taken to be."""
-        return not stamp or stamp in self.stamps or (len(self.stamps) >= RECENT_STAMPS and stamp < self.stamps[0])
+        """Whether the change with this stamp is part of this list.
+
+        One that is older than it remembers is taken to be, unless an earlier office made it after its backup.
+        """
+        if not stamp or stamp in self.stamps:
+            return True
+        is_old = len(self.stamps) >= RECENT_STAMPS and stamp < self.stamps[-RECENT_STAMPS]
+        return is_old and any(_era(each) == _era(stamp) and each > stamp for each in self.stamps)
 
     def joined(self, *stamps: int) -> "Version":
-        return Version(tuple(sorted({*self.stamps, *stamps})[-RECENT_STAMPS:]))
+        every = sorted({*self.stamps, *stamps})
+        last_of_eras = {_era(stamp): stamp for stamp in every}.values()
+        return Version(tuple(sorted({*every[-RECENT_STAMPS:], *last_of_eras})))
 
-    def advanced(self, serials: int = 1) -> "Version":
-        serial = (self.stamp >> _RANDOM_BITS) + serials
+    def advanced(self, *, new_era: bool = False) -> "Version":
+        serial = (_era(self.stamp) + 1) << _ERA_BITS if new_era else (self.stamp >> _RANDOM_BITS) + 1
         return self.joined(serial << _RANDOM_BITS | int.from_bytes(os.urandom(_RANDOM_BITS // 8)))
+
+
+def _era(stamp: int) -> int:
+    return stamp >> (_RANDOM_BITS + _ERA_BITS)
 
 
 class Listed(NamedTuple):

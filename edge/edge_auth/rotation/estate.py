@@ -13,9 +13,6 @@ from edge_auth.members.member_list import MemberList, Membership
 from edge_auth.members.shared_list import Listed, Version
 from edge_auth.store.keypairs import PrivateKey, PublicKey
 
-# More than the old office can have counted after its last backup, so that the two offices' stamps do not interleave.
-_SERIALS_SKIPPED = 1_000_000
-
 
 def estate_of(members: MemberList) -> dict[str, Any]:
     """All that an export has beside members, rules and the log."""
@@ -55,7 +52,7 @@ def inherit(members: MemberList, estate: Mapping[str, Any], source: PublicKey, l
         membership = Membership(**estate["membership"])
         members.membership = membership._replace(former_offices=[*membership.former_offices, source.raw.hex()])
         members.store.put_setting("broker", estate["broker"])
-        members.shared.version = version = Version(tuple(estate["version"])).advanced(_SERIALS_SKIPPED)
+        members.shared.version = version = Version(tuple(estate["version"])).advanced(new_era=True)
         records = members.as_listed() | {key: data.encode() for key, data in estate["gone"].items()}
         # New keys are no change of access. With their old stamps, a door's later list can still overrule these.
         for key, data in records.items():

@@ -351,6 +351,17 @@ class TestAnOfficeThatWentBackInTime:
         self.catch_up(site, "side")
         assert [claim(side, badge) for badge in "12"] == ["unknown_badge", "match"]
 
+    def test_however_long_a_new_office_has_worked_alone(self, site, tmp_path):
+        backup = site.office.backup(tmp_path / "stick").file
+        site.office.access("alice", suspended=True)
+        site.carry()
+        site.appoint(backup)
+        with site.office._device.members() as members:
+            stamp = members.shared.version.stamp
+            members.shared.version = members.shared.version.joined(*range(stamp, stamp + 2 * RECENT_STAMPS))
+        self.catch_up(site)
+        assert (claim(site.office), claim(site.back)) == ("suspended", "suspended")
+
     def test_the_old_office_has_lost_its_say(self, site, tmp_path):
         old = site.office
         site.appoint(site.office.backup(tmp_path / "stick").file)
