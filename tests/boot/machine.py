@@ -47,7 +47,8 @@ class Machine:
         forwards = [f"hostfwd=tcp:127.0.0.1:{a}-:{b}" for a, b in ((self._ssh_port, 22), (self.page_port, PAGE_PORT))]
         [kernel], [initrd] = (self._work.glob(f"debian/boot/{name}-*") for name in ("vmlinuz", "initrd.img"))
         options = [
-            ("-accel", "tcg"),
+            # With a thread for each processor, the guest's kernel can panic while it patches its own code.
+            ("-accel", "tcg,thread=single"),
             ("-machine", "q35"),
             ("-cpu", "Nehalem"),
             ("-smp", "2"),
