@@ -52,6 +52,7 @@ def test_the_exit_button_works_and_nothing_else_opens(chip, rig, start_under_sys
     assert status.startswith("STATUS=Only the exit button works")
     assert cause in status
     auth = EdgeAuth(rig.store)
+    until((rig.store / "audit.db").exists)  # the door's writer makes it, in a thread of its own
     until(lambda: sum(entry.event == "connected" for entry in auth.log().entries) == 2)
     assert rig.relay.next_order(PATIENCE_S) is False
     rig.assert_the_button_works(chip)
