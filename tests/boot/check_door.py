@@ -151,6 +151,18 @@ def test_a_link_that_moves_to_the_relay_is_not_probed_and_stops_nothing(door):
     door.expect_start()
 
 
+def test_no_command_takes_the_relay_for_a_sensor(door, guides_file):
+    door.run(f"sudo systemctl stop {UNIT}")
+    unplugged = {socket: door.machine.unplug(socket) for socket in (SENSOR, READER)}
+    until(lambda: len(door.run("ls /dev/ttyUSB*").stdout.split()) == 1)
+    with door.staying_locked():
+        assert "No sensor is plugged in" in door.run("sudo edge-auth doctor", check=False).stderr
+        assert "relay" in door.run("sudo edge-auth enroll bob --port /dev/ttyUSB*", check=False).stderr
+    for socket, adapter in unplugged.items():
+        door.machine.plug(socket, adapter)
+    door.restart()
+
+
 # The self-test
 
 

@@ -187,13 +187,18 @@ class MemberList:
         """The rules and every intact member, as an office shares them."""
         return {RULES: self.rules.to_bytes()} | {m.id: m.as_shared().to_bytes() for m in self.everyone().members}
 
+    def share_all(self) -> None:
+        """At an office: bring the shared list in line with the rules and the members."""
+        with self.transaction():
+            for key, data in self.as_listed().items():
+                self.shared.write(key, data)
+
     def door_rules(self, now: Moment) -> DoorRules:
         """The rules as they apply at this device's own door."""
         with self.transaction(write=False):
-            rules, membership = self.rules, self.membership
-            door_id, is_stale = membership.door_id if membership else OFFICE, False
+            rules, door_id, is_stale = self.rules, self.door_id, False
             regime = rules.regime(door_id, now, self.clock.wall_time(now))
-            if membership and membership.office:
+            if self.has_joined:
                 door, news = rules.door(door_id), self.store.setting("news")
                 if door and door.news_limit_s and (not news or now.since_elsewhere(Moment(*news)) > door.news_limit_s):
                     is_stale, regime = True, regime if regime.mode is Mode.LOCKDOWN else Regime()

@@ -36,7 +36,7 @@ from edge_auth.site.broker import Broker, Connection, Received, topic
 from edge_auth.site.calls import Switchboard
 from edge_auth.site.messages import NONSENSE, Message, Peer
 from edge_auth.site.reports import Condition, Contacts
-from edge_auth.site.state import Arrival, Seal, Snapshot, digest, held_seal, into_buckets
+from edge_auth.site.state import Arrival, Seal, Snapshot
 from edge_auth.store.clock import DAY_S, Moment
 from edge_auth.store.keypairs import PublicKey
 from edge_auth.store.location import DATABASE_FILE, Watch
@@ -50,6 +50,7 @@ BATCH = 200  # Mosquitto drops what exceeds 1,000 queued messages a client
 LOG_BATCH = 500
 CHECK_EVERY_S = 3600.0
 
+_HINT_BYTES = 48  # before a head, in the clear: the office's fingerprint and its stamp
 # A broker hangs up on whoever publishes to a malformed topic, which a stolen door could ask for.
 _PART_NAME = re.compile("(list|keys|model)/[0-9a-f]{1,20}")
 
@@ -133,8 +134,8 @@ class _OfficeEnd:
         self._snapshot = snapshot = Snapshot(members)
         self._meet_doors()
         changed = [key for key, record in snapshot.records.items() if earlier.records.get(key) != record]
-        sure = [door for fingerprint, door in self._doors.items() if fingerprint not in self._unsure]
-        self._publish(members, snapshot.names(changed, snapshot.models - earlier.models), sure)
+        # To the unsure doors too, or whoever can publish a head could hold a revocation back.
+        self._publish(members, snapshot.names(changed, snapshot.models - earlier.models), list(self._doors.values()))
 
     def tick(self) -> None:
         now_s = time.monotonic()
@@ -164,7 +165,7 @@ class _OfficeEnd:
         door = self._doors[received.door]
         if received.leaf == "head":
             # Retained from before, or somebody else's doing. It is only a hint: the door says what it still misses.
-            mine, _, stamp = received.payload[:48].strip().partition(b" ")
+            mine, _, stamp = received.payload[:_HINT_BYTES].strip().partition(b" ")
             due_s = max(time.monotonic(), self._resent_s.get(received.door, -math.inf) + REPORT_EVERY_S)
             is_mine = mine == self._key.public.fingerprint.encode() and stamp.isdigit()
             self._unsure[received.door] = (due_s, int(stamp) if is_mine else None)
@@ -189,7 +190,7 @@ class _OfficeEnd:
             for door, content in list(snapshot.part(members, name, (door for door in doors if not door.removed))):
                 payload = peers[door].wrap("part", {"name": name}, [content]) if content else b""
                 self._connection.publish(topic(peers[door].other, name), payload, retain=True)
-        hint = f"{self._key.public.fingerprint} {snapshot.version.stamp}".encode().ljust(48)
+        hint = f"{self._key.public.fingerprint} {snapshot.version.stamp}".encode().ljust(_HINT_BYTES)
         for door, peer in peers.items():
             self._connection.publish(
                 topic(peer.other, "head"), hint + peer.wrap("head", snapshot.head(door)), retain=True
@@ -237,9 +238,7 @@ def _list_again(members: MemberList) -> None:
     with members.transaction(write=False):
         is_whole = {*members.ids().values(), "rules"} <= set(members.store.intact_keys("listed"))
     if not is_whole:
-        with members.transaction():
-            for key, data in members.as_listed().items():
-                members.shared.write(key, data)
+        members.share_all()
 
 
 class _DoorEnd:
@@ -294,7 +293,7 @@ class _DoorEnd:
 
     def on_message(self, received: Received) -> None:
         if received.leaf == "head":
-            head = messages.unwrap(received.payload[48:], self._key)
+            head = messages.unwrap(received.payload[_HINT_BYTES:], self._key)
             if head.type == "head":
                 with self._device.members() as members:
                     self._begin(members, head)
@@ -394,17 +393,12 @@ class _DoorEnd:
 
 def _note_news(members: MemberList, moment: Moment) -> None:
     """Only where it matters, and not at every report, to spare the card."""
-    membership, earlier = members.membership, members.store.setting("news")
-    door = members.rules.door(membership.door_id) if membership else None
+    door, earlier = members.rules.door(members.door_id), members.store.setting("news")
     if door and door.news_limit_s and (not earlier or moment.at_most_since(Moment(*earlier)) > door.news_limit_s / 10):
         members.store.put_setting("news", moment)
 
 
 def _is_damaged(members: MemberList) -> bool:
     with members.transaction(write=False):
-        membership, seal = members.membership, held_seal(members)
-        assert membership
-        digests = {
-            name: digest(each) for name, each in into_buckets(membership.site_id, members.shared.records()).items()
-        }
-        return not seal or digests != seal.digests or any(member.damaged for member in list_members(members))
+        seal, buckets = succession.own_list(members)
+        return not (seal and seal.covers(buckets)) or any(member.damaged for member in list_members(members))

@@ -53,8 +53,7 @@ def add_door(members: MemberList, name: str, key: PublicKey) -> Door:
         others = (each._replace(key="") if each.key == door.key else each for each in rules.doors if each != earlier)
         if not members.membership:
             members.membership = Membership(new_id())
-            for record_key, data in members.as_listed().items():
-                members.shared.write(record_key, data)
+            members.share_all()
             for member_id in members.forgotten():
                 members.mark_forgotten(member_id)
         members.rules = replace(rules, doors=(*others, door))
@@ -68,7 +67,7 @@ def write_state(members: MemberList, door: Door, path: Path, broker: dict[str, A
     """
     with members.transaction(write=False):
         snapshot, recovery_key = Snapshot(members), members.recovery_key
-        names = [] if door.removed else snapshot.names(snapshot.records, snapshot.models)
+        names = snapshot.names(snapshot.records, snapshot.models)
         parts = {name: content for name in names for _, content in snapshot.part(members, name, [door]) if content}
     fields = snapshot.head(door) | {
         "parts": list(parts),
@@ -141,17 +140,23 @@ def _require_nothing_lost(members: MemberList, head: Message, seal: Seal) -> Non
     if (earlier := members.membership) and earlier.office != seal.office:
         role = "has joined another office" if earlier.office else "is itself the office of a site"
         raise SiteError(f"This device {role}. If it is to obey this invitation instead, add --replace.")
-    parts = dict(zip(head.fields["parts"], head.parts, strict=True))
+    if earlier or not (ids := members.ids()):
+        return
+    parts = _parts(head)
     listed = out_of_buckets(zlib.decompress(parts[name]) for name in seal.digests)
-    if not earlier and (own := sorted(name for name, its_id in members.ids().items() if its_id not in listed)):
+    if own := sorted(name for name, its_id in ids.items() if its_id not in listed):
         raise SiteError(
             f"The office does not have {len(own)} of this device's members, such as {', '.join(own[:5])}. Joining "
             "would erase them. Enrol them on the office first, or add --replace."
         )
 
 
+def _parts(head: Message) -> dict[str, bytes]:
+    return dict(zip(head.fields["parts"], head.parts, strict=True))
+
+
 def _take(members: MemberList, head: Message) -> tuple[Taken, list[str]]:
-    arrival = Arrival(members, head, dict(zip(head.fields["parts"], head.parts, strict=True)), in_full=True)
+    arrival = Arrival(members, head, _parts(head), in_full=True)
     arrival.plan(members)
     forgotten = arrival.take(members)
     members.store.put_setting("news", head.fields["made"])

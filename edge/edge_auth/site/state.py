@@ -53,6 +53,10 @@ class Seal(NamedTuple):
     def text(self, site_id: str) -> bytes:
         return json.dumps(["edge-auth 2 list", site_id, self.stamps, self.digests], sort_keys=True).encode()
 
+    def covers(self, buckets: Iterable[bytes]) -> bool:
+        """Whether these are the whole list."""
+        return sorted(map(_digest, buckets)) == sorted(self.digests.values())
+
     def is_signed(self, site_id: str) -> bool:
         return PublicKey(bytes.fromhex(self.office)).has_signed(self.text(site_id), bytes.fromhex(self.signature))
 
@@ -82,7 +86,7 @@ def out_of_buckets(buckets: Iterable[bytes]) -> Records:
     return {key.decode(): Listed.from_bytes(next(parts)) for parts in map(unpack, buckets) for key in parts}
 
 
-def digest(bucket: bytes) -> str:
+def _digest(bucket: bytes) -> str:
     return hashlib.sha256(bucket).hexdigest()[:32]
 
 
@@ -98,7 +102,7 @@ class Snapshot:
             self.records = members.shared.records()
             self.models = {*members.store.intact_keys("model"), members.default_model().id}
         self._buckets = into_buckets(membership.site_id, self.records)
-        digests = {name: digest(bucket) for name, bucket in self._buckets.items()}
+        digests = {name: _digest(bucket) for name, bucket in self._buckets.items()}
         seal = Seal(key.public.raw.hex(), membership.appointment, list(self.version.stamps), digests)
         self._seal = seal._replace(signature=key.sign(seal.text(membership.site_id)).hex())
         self._owners: dict[str, str] = {}
@@ -215,7 +219,8 @@ class Arrival:
             self._members = [Member.from_bytes(each.data) for each in listed]
             for member in self._members:
                 earlier = None if self._in_full else mine.get(member.id)
-                if member.handed and not (earlier and member.handed.encode() in earlier.data):
+                handed = Member.from_bytes(earlier.data).handed if earlier and not earlier.is_gone else ""
+                if member.handed not in ("", handed):
                     self._needed[keys_of(site_id, member.id)] = member.handed
             self._models &= {model for member in self._members for model in member.models}
             self._needed |= {f"model/{model}": "" for model in self._models if not members.has_model(model)}
@@ -273,7 +278,7 @@ class Arrival:
         if (content := self._parts.get(name)) is None:
             return False
         if name.startswith("list/"):
-            return digest(zlib.decompress(content)) == self._needed[name]
+            return _digest(zlib.decompress(content)) == self._needed[name]
         return name.startswith("model/") or next(unpack(content)).decode() == self._needed[name]
 
 

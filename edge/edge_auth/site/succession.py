@@ -16,7 +16,7 @@ from edge_auth.members.member_list import MemberList
 from edge_auth.members.rules import Rules
 from edge_auth.members.shared_list import FORGOTTEN, RULES, Listed, Version
 from edge_auth.rotation.estate import appointed
-from edge_auth.site.state import Seal, digest, held_seal, into_buckets, out_of_buckets
+from edge_auth.site.state import Seal, held_seal, into_buckets, out_of_buckets
 
 
 def own_list(members: MemberList) -> tuple[Seal | None, list[bytes]]:
@@ -35,10 +35,15 @@ def catch_up(members: MemberList, seal: Seal, buckets: list[bytes]) -> list[Note
             return []
         members.shared.version = known.joined(*seal.stamps).advanced()
         notes = [Note(Event.SITE_CHANGED, detail="caught up with a door that had changes from after the backup")]
+        names = {member_id: name for name, member_id in members.ids().items()}
         for key, theirs in out_of_buckets(buckets).items():
             own = mine.get(key)
-            if not known.includes(theirs.stamp) and (not own or own.data != theirs.data):
-                notes += _settle(members, key, own, theirs, seal.version)
+            if known.includes(theirs.stamp) or (own and own.data == theirs.data):
+                continue
+            if theirs.is_gone or (own and own.is_gone):
+                notes += _remove(members, key, names.get(key), theirs)
+            else:
+                notes.append(_settle(members, key, own, theirs, seal.version))
         return notes + _suspend_doubles(members)
 
 
@@ -50,21 +55,18 @@ def _is_genuine(members: MemberList, seal: Seal, buckets: list[bytes]) -> bool:
         *membership.former_offices,
         appointed(seal.appointment, membership.site_id, members.recovery_key),
     )
-    is_whole = sorted(map(digest, buckets)) == sorted(seal.digests.values())
-    return seal.office in offices and is_whole and seal.is_signed(membership.site_id)
+    return seal.office in offices and seal.covers(buckets) and seal.is_signed(membership.site_id)
 
 
-def _settle(members: MemberList, key: str, own: Listed | None, theirs: Listed, their_version: Version) -> list[Note]:
+def _settle(members: MemberList, key: str, own: Listed | None, theirs: Listed, their_version: Version) -> Note:
     is_disputed = own is not None and not their_version.includes(own.stamp)
     if key == RULES:
         rules = Rules.from_bytes(theirs.data)
         if is_disputed:
             members.rules = _both(members.rules, rules).locked_down(None, "the office", members.clock.now())
-            return [Note(Event.ALARM, detail="the rules were changed both before and after a restore: lockdown")]
+            return Note(Event.ALARM, detail="the rules were changed both before and after a restore: lockdown")
         members.rules = rules
         note = Note(Event.RULES_CHANGED, detail="as a door had them")
-    elif theirs.is_gone or (own and own.is_gone):
-        return _remove(members, key, theirs)
     else:
         member = Member.from_bytes(theirs.data)
         try:
@@ -72,14 +74,15 @@ def _settle(members: MemberList, key: str, own: Listed | None, theirs: Listed, t
         except DamagedMemberError:
             here, is_disputed = None, True
         if is_disputed:
-            return [_suspend(members, here or member, "changed both before and after a restore")]
+            # A door's record names templates that this office does not have.
+            return _suspend(members, here or member.without_ecg(), "changed both before and after a restore")
         member = replace(member, handed=here.handed, consent=here.consent) if here else replace(member, handed="")
         member = follow(members, member, {}, None)
         note = Note(Event.ACCESS_CHANGED, member.name, "as a door had them", member_id=key)
     if written := members.shared.get(key):
         # Not a change of this office's own, which a still later list would seem to dispute.
         members.shared.put(key, written._replace(stamp=theirs.stamp))
-    return [note]
+    return note
 
 
 def _both(own: Rules, theirs: Rules) -> Rules:
@@ -91,17 +94,14 @@ def _both(own: Rules, theirs: Rules) -> Rules:
     )
 
 
-def _remove(members: MemberList, key: str, theirs: Listed) -> list[Note]:
-    notes = []
-    for name, member_id in members.ids().items():
-        if member_id == key:
-            members.remove(key, name, by_name_too=False)
-            notes.append(Note(Event.DELETED, name, "as a door had it", member_id=key))
+def _remove(members: MemberList, key: str, name: str | None, theirs: Listed) -> list[Note]:
+    if name:
+        members.remove(key, name, by_name_too=False)
     if theirs.data == FORGOTTEN:
         members.mark_forgotten(key)
     elif not members.shared.get(key):
         members.shared.put(key, theirs)
-    return notes
+    return [Note(Event.DELETED, name, "as a door had it", member_id=key)] if name else []
 
 
 def _suspend_doubles(members: MemberList) -> list[Note]:

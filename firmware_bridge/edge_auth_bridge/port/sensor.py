@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.port.detection import Detection, Stream, bauds_to_try
-from edge_auth_bridge.port.discovery import only_port
+from edge_auth_bridge.port.discovery import is_relay, only_port
 from edge_auth_bridge.port.follower import ChannelFollower
 from edge_auth_bridge.port.link import Link
 from edge_auth_bridge.port.memory import Remembered, recall, remember
@@ -164,6 +164,11 @@ def open_sensor(
     if baud is not None and baud <= 0:
         raise SensorError(f"A speed of {baud} baud is not possible. Leave --baud out to have it found.")
     port = only_port() if port is None else port
+    if is_relay(port):
+        raise SensorError(
+            f"{port} is the door's relay, so it is sent nothing. Name the sensor's port. If the parts have moved, "
+            "correct the door file and run `sudo edge-auth door --setup`."
+        )
     last_time = recall(port)
     last_baud = last_time.baud if last_time else None
     bauds = bauds_to_try(protocols, baud, last_baud)

@@ -60,7 +60,7 @@ def test_a_door_that_was_off_catches_up_while_the_office_is_off(linked, broker):
     linked.office.enroll("carol", recording(ALICE), badge="3")
     with linked.office._device.members() as members:
         stamp = b"%d" % members.shared.version.stamp
-    until(lambda: any(stamp in payload[:48] for _, payload in list(heard)))
+    until(lambda: any(stamp in payload[: link._HINT_BYTES] for _, payload in list(heard)))
     linked.stop(linked.office)
     linked.start(linked.back)
     until(lambda: [each.name for each in linked.back.people()] == ["bob", "carol"])
@@ -99,6 +99,16 @@ def test_replayed_and_altered_messages_change_nothing(linked, broker):
     linked.settle()
     assert claim(linked.back) == "suspended"
     until(lambda: has_all_entries(linked))
+
+
+def test_heads_from_somebody_else_hold_no_revocation_back(linked, broker, monkeypatch):
+    monkeypatch.setattr(link, "REPORT_EVERY_S", 10 * PATIENCE_S)
+    client, _ = broker.client(bytes)
+    client.publish(topic(key_of(linked.back).public, "head"), b"", qos=1).wait_for_publish()
+    claim(linked.back)
+    until(lambda: has_all_entries(linked))  # so the office has seen that head
+    linked.office.access("alice", suspended=True)
+    until(lambda: any(each.suspended for each in linked.back.people()))
 
 
 def test_replays_are_neither_contact_nor_news(linked, broker):

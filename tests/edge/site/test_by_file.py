@@ -340,6 +340,19 @@ class TestAnOfficeThatWentBackInTime:
         site.office.end_lockdown()
         assert claim(site.office) == "suspended"
 
+    def test_a_member_whose_record_is_damaged_too_is_suspended_and_can_enrol_again(self, site, revive):
+        site.office.access("alice", add_group="inducted")
+        site.carry()
+        revive()
+        with site.office._device.members() as members:
+            flip_bit(members, "member", "alice")
+        self.catch_up(site)
+        assert [claim(site.office), claim(site.back)] == ["suspended", "suspended"]
+        site.office.enroll("alice", recording(ALICE))
+        site.office.access("alice", suspended=False)
+        site.carry()
+        assert [claim(site.office), claim(site.back)] == ["match", "match"]
+
     def test_a_second_door_with_a_still_later_list_is_no_dispute(self, site, tmp_path):
         side = site.add_door("side")
         backup = site.office.backup(tmp_path / "stick").file

@@ -5,8 +5,10 @@ import stat
 import sys
 from pathlib import Path
 
-from edge_auth.door.config.tables import DoorConfig, KeyboardInput
+from edge_auth.door.config.tables import DoorConfig, KeyboardInput, UsbRelayLock
+from edge_auth.door.hardware.port_names import is_stable
 from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE
+from edge_auth_bridge.port.discovery import RELAY_LINK
 
 USER = "edge-auth"
 UNIT_NAME = "edge-auth-door.service"
@@ -154,18 +156,23 @@ def user(config: DoorConfig) -> str:
 def udev_rules(config: DoorConfig) -> str:
     """Rules that give the service its ports and GPIO chips."""
     lines = [_HEADER, "# ModemManager would send modem commands to these ports."]
-    for name in _device_names(list(config.ports.values())):
-        match = f'SYMLINK=="{name}"' if "/" in name or not name.startswith("tty") else f'KERNEL=="{name}"'
-        if not name.startswith("input/"):
-            lines.append(f'SUBSYSTEM=="tty", {match}, GROUP="dialout", MODE="0660", ENV{{ID_MM_DEVICE_IGNORE}}="1"')
+    for port in filter(_is_serial_device, config.ports.values()):
+        lines.append(f'{_match(port)}, GROUP="dialout", MODE="0660", ENV{{ID_MM_DEVICE_IGNORE}}="1"')
+    if isinstance(lock := config.lock, UsbRelayLock) and _is_serial_device(lock.port) and is_stable(lock.port):
+        lines += ["# No command takes this one for a sensor.", f'{_match(lock.port)}, SYMLINK+="{RELAY_LINK.name}"']
     if config.gpio_tables:
         lines.append('SUBSYSTEM=="gpio", KERNEL=="gpiochip*", GROUP="gpio", MODE="0660"')
     return "\n".join([*lines, ""])
 
 
-def _device_names(ports: list[str]) -> list[str]:
-    """Relative to /dev, with a wildcard for each character that means something in a rule."""
-    return [re.sub(r"[^\w/.:+@#=-]", "?", port.removeprefix("/dev/")) for port in ports if port.startswith("/dev/")]
+def _is_serial_device(port: str) -> bool:
+    return port.startswith("/dev/") and not port.startswith("/dev/input/")
+
+
+def _match(port: str) -> str:
+    """With a wildcard for each character that means something in a rule."""
+    name = re.sub(r"[^\w/.:+@#=-]", "?", port.removeprefix("/dev/"))
+    return f'SUBSYSTEM=="tty", {"SYMLINK" if "/" in name or not name.startswith("tty") else "KERNEL"}=="{name}"'
 
 
 def _command(arguments: str) -> str:

@@ -97,6 +97,7 @@ def test_the_udev_rule_covers_each_port_and_cannot_be_broken_out_of(install):
     assert 'SYMLINK=="serial/by-path/platform-usb-0:1.3:1.0-port0"' in rules
     assert rules.count('ENV{ID_MM_DEVICE_IGNORE}="1"') == 3
     assert 'RUN+="' not in rules
+    assert 'SYMLINK=="serial/by-path/platform-usb-0:1.3:1.0-port0", SYMLINK+="edge-auth-relay"' in rules
 
 
 def test_the_installed_file_is_private_and_the_one_before_is_kept(install):
