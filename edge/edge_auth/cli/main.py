@@ -62,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The interpreter's last search for garbage would be a tenth of a whole `verify`, and every file is closed by then.
     atexit.register(gc.freeze)
+    # Imports make objects that last, and searching those every 700 would be another twentieth.
+    gc.set_threshold(50_000)
     return program().main(argv)
 
 

@@ -6,7 +6,7 @@ them too, so other settings need a front end of another name.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,7 @@ _USUAL_INTERVAL_S = 0.8
 _WINDOW_S = 5
 
 
-@dataclass(frozen=True)
-class FrontEnd:
+class FrontEnd(NamedTuple):
     shortest_s: float
     row: Callable[[Recording, Analysis], Floats]
     network_input: Callable[[Floats], Floats]  # of one row, as (time, channel)

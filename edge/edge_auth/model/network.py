@@ -11,7 +11,7 @@ from edge_auth.signal.int8 import Int8s, quantise, start_interpreter
 from edge_auth_bridge.recording import Floats
 
 # The convolutions run once per call and only the key binding once per key, so keys go in batches.
-_LARGEST_BATCH = 64
+_LARGEST_BATCH = 32
 
 
 class Network:

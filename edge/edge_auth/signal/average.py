@@ -1,7 +1,7 @@
 """The noise-weighted mean beat of a recording."""
 
-from dataclasses import dataclass
 from math import tanh
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ _NEARNESS = np.exp(-0.5 * ((OFFSETS[:, None] - OFFSETS[8::16]) / 10) ** 2)
 _GATHER, _SPREAD = _NEARNESS / _NEARNESS.sum(axis=0), (_NEARNESS / _NEARNESS.sum(axis=1, keepdims=True)).T.copy()
 
 
-@dataclass(frozen=True, eq=False)
-class MeanBeat:
+class MeanBeat(NamedTuple):
     shape: Floats  # at OFFSETS, upright, in the sensor's unit
     beats: Indices  # those that went into it
     likeness: float  # median correlation of a single QRS with the typical one

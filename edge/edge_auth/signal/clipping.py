@@ -1,6 +1,6 @@
 """Peaks that the sensor cut off. Flat tops look alike, so left as they are they would let impostors in."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ _SLOPE_S = 0.004
 _MOST_BY_CHANCE = 2  # samples that a signal with room to spare has at its extreme
 
 
-@dataclass(frozen=True, eq=False)
-class Unclipped:
+class Unclipped(NamedTuple):
     samples: Floats
     share: float  # of the samples that sat at a limit
     lost_height: float  # of the usual cut peak, over the range that the sensor showed

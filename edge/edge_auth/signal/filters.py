@@ -3,9 +3,9 @@
 One transform serves every rate, has no phase delay, and spares the device the import of scipy.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,7 @@ _HUM_OVER_HARMONICS, _HUM_WINDOW_S = 2.0, 4.0
 _ENVELOPE_SMOOTHING = np.hanning(21)  # symmetric, so correlating with it is convolving
 
 
-@dataclass(frozen=True, eq=False)
-class Filtered:
+class Filtered(NamedTuple):
     fine: Floats  # the band-passed ECG at RATE_HZ * FINE_STEPS
     qrs_energy: Floats  # at RATE_HZ; the same for either polarity
     hum_rms: dict[int, float]  # by mains frequency, before its removal
@@ -36,8 +35,7 @@ class Filtered:
         return self.fine[::FINE_STEPS]
 
 
-@dataclass(frozen=True, eq=False)
-class _Responses:
+class _Responses(NamedTuple):
     ecg: Floats
     qrs: Floats
     hum_bins: dict[int, slice]

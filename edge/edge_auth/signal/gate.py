@@ -6,12 +6,12 @@ for every heart: a paced one is as regular as a clock, and one in fibrillation h
 """
 
 import threading
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import pairwise
 from math import exp, hypot, log
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,7 @@ class Kind(IntEnum):
     NARROW_BAND = 5  # a heart, through a filter that leaves too little of its shape
 
 
-@dataclass(frozen=True)
-class Opinion:
+class Opinion(NamedTuple):
     """What the network makes of one window."""
 
     heart: float  # the log of the odds that it is a usable heartbeat
