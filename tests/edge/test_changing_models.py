@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from math import nan
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from edge_auth import EdgeAuth, Recording, UnusableSignalError
 from edge_auth.capture.enrolment import beat_set_of
 from edge_auth.matching.beat_set import BeatSet
+from edge_auth.matching.peers import UNKNOWN_SENSOR
 from edge_auth.members import changes
 from edge_auth.members.member import EARLIER_SHIPPED_MODELS
 from edge_auth.members.member_list import MemberList
@@ -102,8 +104,9 @@ def test_a_store_has_a_default_model(members, cli, tmp_path):
 def test_a_rotation_to_the_shipped_model_calibrates_the_site(released, data, tmp_path):
     with support.empty(tmp_path / "store") as members:
         for person in real_people.everybody(data)[:12]:
-            changes.enrol(members, person.name, released, beat_set_of(released, person.visit))
-        assert members.site().compared == 0
+            visit = replace(beat_set_of(released, person.visit), height=nan, rate_hz=nan)  # as the release kept it
+            changes.enrol(members, person.name, released, visit)
+        assert members.site().pairs == {}
         apply(members, make_rotation(members, model=default_bundle()))
-        assert members.site().compared == 12 * 11 // 2
-        assert not members.site().is_crowded(default_bundle().thresholds)
+        assert members.site().pairs[UNKNOWN_SENSOR][0] == 12 * 11 // 2
+        assert not members.site().is_crowded(default_bundle().thresholds, visit)

@@ -19,8 +19,9 @@ def auth(owner):
 
 
 def site(auth):
+    """How many pairs it has compared, and whether heights count."""
     with MemberList.open(auth.folder) as members:
-        return members.site()
+        return sum(compared for compared, _ in members.site().pairs.values()), bool(members.site().heights_differ)
 
 
 def test_the_owner_can_add_a_visit(auth, owner):
@@ -70,6 +71,6 @@ def test_a_sensor_that_shows_one_heart_for_everybody_shuts_the_door(auth, owner,
 def test_a_sound_site_is_left_alone_and_forgets_those_who_leave(data):
     auth, people = EdgeAuth(), real_people.everybody(data)[:20]
     assert [warning for each in people for warning in auth.enroll(each.name, each.visit).warnings] == []
-    assert (site(auth).compared, site(auth).heights_differ) == (20 * 19 // 2, True)
+    assert site(auth) == (20 * 19 // 2, True)
     auth.delete(people[-1].name)
-    assert site(auth).compared == 19 * 18 // 2
+    assert site(auth)[0] == 19 * 18 // 2

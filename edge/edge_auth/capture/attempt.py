@@ -7,6 +7,7 @@ The thresholds were calibrated on whole attempts, so the false-match rate holds 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from edge_auth.capture.decision_points import DecisionPoint, DecisionPoints
 from edge_auth.capture.pre_trigger import as_one_touch
@@ -31,8 +32,7 @@ class Verdict:
     near_miss: BeatSet | None = None  # after a rejection that was not far off: worth keeping if a PIN vouches for it
 
 
-@dataclass(frozen=True)
-class _Nearest:
+class _Nearest(NamedTuple):
     """The nearest person of one group, at one decision point."""
 
     group: Group

@@ -37,8 +37,8 @@ class DecisionPoint:
         """None if the signal is still too short for that front end."""
         if self.recording.seconds < FRONT_ENDS[front_end].shortest_s:
             return None
-        row = FRONT_ENDS[front_end].row(self.recording, self.analysis)
-        return BeatSet(front_end, row[None], height=self.analysis.height, seconds=self.analysis.clean_s)
+        analysis, row = self.analysis, FRONT_ENDS[front_end].row(self.recording, self.analysis)
+        return BeatSet(front_end, row[None], height=analysis.height, rate_hz=analysis.rate_hz, seconds=analysis.clean_s)
 
 
 class DecisionPoints:

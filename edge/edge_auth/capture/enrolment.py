@@ -39,8 +39,7 @@ class _Collection:
         self.bundle = bundle
         self.tally = Tally()
         self._rows: list[Floats] = []
-        self._heights: list[float] = []
-        self._margins: list[float] = []
+        self._traits: list[tuple[float, float, float]] = []
 
     def add(self, window: Recording, analysis: Analysis) -> None:
         front_end = FRONT_ENDS[self.bundle.front_end]
@@ -49,8 +48,8 @@ class _Collection:
         self.tally.add(window, analysis)
         if analysis.problem is None:
             self._rows.append(front_end.row(window, analysis))
-            self._heights.append(analysis.height)
-            self._margins.append(self.bundle.thresholds.impairment_margin(analysis.impairments))
+            margin = self.bundle.thresholds.impairment_margin(analysis.impairments)
+            self._traits.append((analysis.height, window.rate_hz, margin))
 
     def beat_set(self, otherwise: str = Problem.TOO_SHORT.value) -> BeatSet:
         bundle, tally = self.bundle, self.tally
@@ -63,8 +62,8 @@ class _Collection:
             )
         # Spread over a long recording, so that the template spans its heart rates.
         chosen = np.linspace(0, len(self._rows) - 1, min(len(self._rows), _MOST_ROWS)).round().astype(int)
-        height, margin = np.median([self._heights, self._margins], axis=1).tolist()
-        beat_set = BeatSet(bundle.front_end, np.array([self._rows[at] for at in chosen]), height=height, margin=margin)
+        rows, (height, rate_hz, margin) = np.array(self._rows)[chosen], np.median(self._traits, axis=0).tolist()
+        beat_set = BeatSet(bundle.front_end, rows, height=height, rate_hz=rate_hz, margin=margin)
         features = row_features(bundle, beat_set)
         kept = _without_odd_row(bundle, features)
         if disagreement(bundle, features[kept]) > bundle.thresholds.same_capture:

@@ -1,7 +1,7 @@
 """The people that an attempt may be accepted as, with the threshold for a group of that size."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from edge_auth_bridge.recording import Floats
 _STRONG = 5  # a strong match is one that impostors reach this many times less often than an acceptance
 
 
-@dataclass(frozen=True, eq=False)
-class Group:
+class Group(NamedTuple):
     """Those who have templates of one bundle."""
 
     names: Sequence[str]
     matcher: Matcher
-    margins: Floats  # how much closer each one's match has to be, for their site's sake and their own
+    margins: Floats  # how much closer each one's match has to be, for their sensor's sake and their own
     threshold: float
     strong: float  # a match this close to an enrolled template is worth learning from
     near: float  # a rejection this close is worth learning from, if a PIN vouches for it
@@ -59,10 +58,11 @@ class Gallery:
         self.groups, site = [], site or SiteCalibration()
         for bundle_id, members in by_bundle.items():
             bundle = bundles[bundle_id]
-            own = np.array([(margins or {}).get(name, 0.0) for name in members])
-            matcher = Matcher(bundle, list(members.values()), use_heights=site.heights_differ)
+            own, templates = np.array([(margins or {}).get(name, 0.0) for name in members]), list(members.values())
+            matcher = Matcher(bundle, templates, use_heights=list(map(site.uses_heights, templates)))
             limits = bundle.thresholds.at(fmr / comparisons), bundle.thresholds.at(fmr / _STRONG)
-            total = site.margin(bundle.thresholds, fmr / comparisons) + own * bundle.thresholds.at(DEFAULT_FMR)
+            total = own * bundle.thresholds.at(DEFAULT_FMR)
+            total += [site.margin(bundle.thresholds, each, fmr / comparisons) for each in templates]
             self.groups.append(Group(list(members), matcher, total, *limits, bundle.thresholds.near_miss))
 
 

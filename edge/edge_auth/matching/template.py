@@ -21,14 +21,14 @@ from edge_auth_bridge.recording import Floats
 KEY_BYTES = 32
 
 _HEADER = struct.Struct(f"<8s{KEY_BYTES}s?II")
-_TRAITS = struct.Struct("<ff")
+_TRAITS = struct.Struct("<fff")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Template:
     """Every field is secret: the pairing is biometric data too, and the key undoes the binding.
 
-    Crowding and height are the same under every key, and would link two templates. So the key masks them in store.
+    Crowding, height and rate are the same under any key, and would link two templates. So the key masks them in store.
     """
 
     bundle_id: str
@@ -38,10 +38,11 @@ class Template:
     learned: bool = False
     crowding: float = 0.0
     height: float = nan
+    rate_hz: float = nan
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(bytes.fromhex(self.bundle_id), self.key, self.learned, self.pairs.size, len(self.bits))
-        traits = _masked(_TRAITS.pack(self.crowding, self.height), self.key)
+        traits = _masked(_TRAITS.pack(self.crowding, self.height, self.rate_hz), self.key)
         return header + self.pairs.astype("<u2").tobytes() + self.bits.tobytes() + traits
 
     @classmethod
@@ -60,7 +61,7 @@ def make_template(bundle: Bundle, beat_set: BeatSet, key: bytes | None = None) -
     (features,), crowding = embed(bundle, beat_set, expand_keys(bundle, [key]))
     pairs = bundle.quantiser.pair(features)
     bits = packed(bundle.quantiser.encode(features, pairs))
-    return Template(bundle.id, key, pairs, bits, beat_set.learned, crowding, beat_set.height)
+    return Template(bundle.id, key, pairs, bits, beat_set.learned, crowding, beat_set.height, beat_set.rate_hz)
 
 
 def key_signs(keys: Sequence[bytes], length: int) -> Bits:

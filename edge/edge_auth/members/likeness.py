@@ -1,6 +1,6 @@
 """The checks of a new visit against the templates in the store: the member's own, and everybody else's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from shlex import quote
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Likeness(NamedTuple):
     standing: Standing = Standing()
     shared_fault: bool = False
     hopeless: bool = False
-    heights: tuple[float, ...] = ()
+    heights: tuple[tuple[str, float], ...] = ()  # of everybody, with their sensors
 
 
 def require_same_person(members: MemberList, member: Member, beat_set: BeatSet) -> None:
@@ -38,7 +38,7 @@ def require_same_person(members: MemberList, member: Member, beat_set: BeatSet) 
     for model, own in group_by_bundle({member.id: templates}).items():
         bundle = members.model(model)
         if bundle.front_end == beat_set.front_end:
-            margin = max(0.0, site.margin(bundle.thresholds))
+            margin = max(0.0, site.margin(bundle.thresholds, own[member.id]))
             distance = Matcher(bundle, list(own.values())).distances(beat_set)[0]
             verdicts.append(distance + margin <= bundle.thresholds.same_person)
     if verdicts and not any(verdicts):
@@ -52,7 +52,8 @@ def require_same_person(members: MemberList, member: Member, beat_set: BeatSet) 
 def compare_with_others(members: MemberList, member_id: str, beat_set: BeatSet, own_model: str) -> Likeness:
     """One window of the visit against one template of each other member, under that member's key."""
     others = _one_template_each(members, member_id)
-    found, use_heights = Likeness(heights=_heights(others)), members.site().heights_differ
+    site, sensor = members.site(), peers.sensor_of(beat_set)
+    found = Likeness(standing=Standing(sensor=sensor), heights=_heights([*others.values(), beat_set]))
     for model, people in group_by_bundle({other: [template] for other, template in others.items()}).items():
         if not members.has_model(model) or (bundle := members.model(model)).front_end != beat_set.front_end:
             continue
@@ -60,13 +61,14 @@ def compare_with_others(members: MemberList, member_id: str, beat_set: BeatSet, 
         margin_there = beat_set.margin if model == own_model else 0.0
         ids, templates, window = list(people), list(people.values()), typical_window(bundle, beat_set)
         batches = (templates[at : at + _AT_ONCE] for at in range(0, len(ids), _AT_ONCE))
-        distances = [Matcher(bundle, batch, use_heights=use_heights).distances(window) for batch in batches]
-        review = peers.review(bundle.thresholds, np.concatenate(distances) + margin_there)
-        compared, near, margin = found.standing
+        matchers = (Matcher(bundle, batch, use_heights=list(map(site.uses_heights, batch))) for batch in batches)
+        distances = np.concatenate([matcher.distances(window) for matcher in matchers]) + margin_there
+        review = peers.review(bundle.thresholds, distances, sensor, (peers.sensor_of(own[0]) for own in templates))
+        compared, near, margin, _ = found.standing
         found = Likeness(
             found.others + len(ids),
             found.passes_for + tuple(ids[at] for at in review.passes_for),
-            Standing(compared + review.compared, near + review.near, max(margin, review.margin)),
+            Standing(compared + review.compared, near + review.near, max(margin, review.margin), sensor),
             found.shared_fault or review.shared_fault,
             found.hopeless or review.hopeless,
             found.heights,
@@ -80,10 +82,10 @@ def tighten_lookalikes(members: MemberList, likeness: Likeness) -> None:
         members.put(replace(member, standing=member.standing.tightened(likeness.standing.margin)))
 
 
-def note_heights(members: MemberList, heights: tuple[float, ...] | None = None) -> None:
-    """Settle whether beats' heights tell people apart here. Without `heights`, all members' are read."""
-    differ = peers.heights_differ(_heights(_one_template_each(members)) if heights is None else heights)
-    if differ != (site := members.site()).heights_differ:
+def note_heights(members: MemberList, heights: Iterable[tuple[str, float]] | None = None) -> None:
+    """Settle on which sensors beats' heights tell people apart. Without `heights`, all members' are read."""
+    differ = peers.where_heights_differ(heights or _heights(_one_template_each(members).values()))
+    if differ != list((site := members.site()).heights_differ):
         members.store.put_setting("site", asdict(replace(site, heights_differ=differ)))
 
 
@@ -96,5 +98,5 @@ def _one_template_each(members: MemberList, without: str | None = None) -> dict[
     return {member_id: template for member_id, template in watched.items() if template}
 
 
-def _heights(templates: Mapping[str, Template]) -> tuple[float, ...]:
-    return tuple(template.height for template in templates.values())
+def _heights(visits: Iterable[BeatSet | Template]) -> tuple[tuple[str, float], ...]:
+    return tuple((peers.sensor_of(visit), visit.height) for visit in visits)

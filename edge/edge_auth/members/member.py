@@ -133,6 +133,7 @@ class Standing(NamedTuple):
     compared: int = 0
     near: int = 0
     margin: float = 0.0  # the share of the threshold by which this member's matches have to be closer
+    sensor: str = ""
 
     def tightened(self, margin: float) -> "Standing":
         return self._replace(margin=max(self.margin, margin))

@@ -407,7 +407,7 @@ class MemberList:
         return set(self.store.intact_keys("forgotten"))
 
     def site(self) -> "SiteCalibration":
-        """What the members' enrolments show about this site's sensor."""
+        """What the members' enrolments show about this site's sensors."""
         from edge_auth.matching.peers import SiteCalibration
 
         return SiteCalibration(**self.store.setting("site", {}))
@@ -501,11 +501,13 @@ class MemberList:
     def _count_in_site(self, standing: Standing, instead_of: Member | None) -> None:
         """The site's sums are kept apart from the members' own figures, so that a decision reads one record."""
         earlier = instead_of.standing if instead_of else Standing()
-        if (standing.compared, standing.near) != (earlier.compared, earlier.near):
+        if standing._replace(margin=0) != earlier._replace(margin=0):
             site = self.store.setting("site", {})
-            for name in ("compared", "near"):
-                site[name] = site.get(name, 0) + getattr(standing, name) - getattr(earlier, name)
-            self.store.put_setting("site", site)
+            pairs = site.get("pairs", {})
+            for sign, each in ((1, standing), (-1, earlier)):
+                compared, near = pairs.get(each.sensor, (0, 0))
+                pairs[each.sensor] = compared + sign * each.compared, near + sign * each.near
+            self.store.put_setting("site", site | {"pairs": {key: sums for key, sums in pairs.items() if any(sums)}})
 
     def _share(self, key: str, data: Callable[[], bytes]) -> None:
         if self.has_doors:

@@ -25,6 +25,7 @@ class SimulatedSensor:
     """Serves a recording in real time from a thread.
 
     `speed` hurries it. Only the `edge-auth` protocol can say so; any other then seems to have another rate.
+    `full_scale` is the size of signal that fills the converter. Without it, each recording gets a gain that suits it.
     """
 
     def __init__(
@@ -35,10 +36,12 @@ class SimulatedSensor:
         rate_hz: float | None = None,
         speed: float = 1.0,
         loop: bool = True,
+        full_scale: float | None = None,
     ) -> None:
         self._board = make_board(select(protocol)[0], rate_hz, speed)
         self._speed = speed
         self._loop = loop
+        self._full_scale = full_scale
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="simulated sensor", daemon=True)
         # The port's own end stays open too, or the terminal would hang up between two readers.
@@ -56,7 +59,7 @@ class SimulatedSensor:
 
     def play(self, recording: Recording | None) -> None:
         """Serve another recording from its start, at once. None lifts the fingers."""
-        self._playing = _to_levels(recording) if recording else None, self._now_s
+        self._playing = _to_levels(recording, self._full_scale) if recording else None, self._now_s
 
     def unplug(self) -> None:
         if not self._stopped.is_set():
@@ -92,14 +95,14 @@ class SimulatedSensor:
         return _sample(levels, times_s)
 
 
-def _to_levels(recording: Recording) -> Recording | None:
+def _to_levels(recording: Recording, full_scale: float | None) -> Recording | None:
     """Scaled to the converter's range, with the middle of the signal at zero. Rare artefacts are left to clip."""
     present = recording.samples[np.isfinite(recording.samples)]
     if not len(present):
         return None
     middle = np.median(present)
-    reach = np.percentile(np.abs(present - middle), 99.9) or 1
-    return Recording(_HEADROOM * (recording.samples - middle) / reach, recording.rate_hz)
+    reach = full_scale or np.percentile(np.abs(present - middle), 99.9) / _HEADROOM or 1
+    return Recording((recording.samples - middle) / reach, recording.rate_hz)
 
 
 def _sample(levels: Recording, times_s: Floats) -> Floats:

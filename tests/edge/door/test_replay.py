@@ -12,7 +12,7 @@ from math import ceil
 
 import pytest
 
-from edge_auth import EdgeAuth
+from edge_auth import EdgeAuth, Recording
 from edge_auth.capture.attempt import Attempt
 from edge_auth.door.sensor import READ_S
 from edge_auth.errors import UnusableSignalError
@@ -27,6 +27,12 @@ from tests.edge.door.waiting import PATIENCE_S
 
 IS_FULL = bool(os.environ.get("EDGE_AUTH_FULL"))
 PROBE_STEP, IMPOSTOR_CLAIMS = (1, 5) if IS_FULL else (29, 1)
+# One gain for everybody, as on a real board. It fills the converter with all but the highest of Heartprint's beats.
+FULL_SCALE, COUNTS_AT_FULL_SCALE = 30, 2046
+
+
+def in_counts(recording):
+    return Recording(recording.samples * (COUNTS_AT_FULL_SCALE / FULL_SCALE), recording.rate_hz)
 
 
 def enrol_all(folder, enrolments):
@@ -72,12 +78,12 @@ def decide_at_the_door(rig, name, probe):
 @pytest.mark.timeout(3600)
 def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
     protocol = read_protocol(shared / "data/protocols/weeks-15s.csv", data)
-    enrolments = {subject: [cut.read() for cut in visit] for subject, (visit,) in protocol.visits.items()}
+    enrolments = {subject: [in_counts(cut.read()) for cut in visit] for subject, (visit,) in protocol.visits.items()}
     galleries = enrol_all(tmp_path / "store", enrolments)
     enrolled = shutil.copy(tmp_path / "store" / DATABASE_FILE, tmp_path / "enrolled")
     others = random.Random(0)
     results = []
-    with Rig(tmp_path, tmp_path / "store", speed=15, loop=False) as rig:
+    with Rig(tmp_path, tmp_path / "store", speed=15, loop=False, full_scale=FULL_SCALE) as rig:
         rig.write_config(unlock_s=0.1)
         rig.start()
         for cut in protocol.probes[::PROBE_STEP]:
@@ -87,7 +93,7 @@ def test_the_service_decides_as_an_attempt_does(shared, data, tmp_path):
                 shutil.copy(enrolled, tmp_path / "store" / DATABASE_FILE)
                 EdgeAuth(tmp_path / "store").restore()
                 door = decide_at_the_door(rig, name, probe)
-                direct = name in galleries and decide_directly(galleries[name], probe)
+                direct = name in galleries and decide_directly(galleries[name], in_counts(probe))
                 results.append((name == subject, door, direct))
 
     print(f"\nenrolled: {len(galleries)} of {len(enrolments)} people")

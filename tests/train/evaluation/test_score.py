@@ -4,7 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+from bitarray import bitarray
 
+from edge_auth.matching.template import Template
 from edge_auth.model.bundle import default_bundle
 from edge_auth_train.cli import main
 from edge_auth_train.evaluation import metrics
@@ -99,5 +101,6 @@ def test_an_impostor_is_no_member_of_the_site_that_decides_their_claims():
     thresholds, mated = default_bundle().thresholds, np.eye(20, dtype=bool)
     between = np.full((20, 20), thresholds.at(0.4))
     between[np.ix_([0, 5, 10], [0, 5, 10])] = 0.1
-    margins = Replay(mated, [[]] * 20, [], between).margins(thresholds, 0.01)
+    template = Template("", b"", np.empty(0), bitarray())
+    margins = Replay(mated, [[template]] * 20, [], between).margins(thresholds, 0.01)
     assert margins[5, 0] <= 0 < margins[1, 0]

@@ -27,7 +27,7 @@ CEILINGS = {
     "weeks-15s": (4.3, 11),
     "years": (13, 31),
     "years-two-visits": (11, 25),
-    "clinic": (12, 31),
+    "clinic": (12, 24),
     "other-device": (4.5, 6),
 }
 FAULTS = [
@@ -83,15 +83,13 @@ def test_a_first_member_and_a_whole_site_keep_the_false_match_rate(protocol, alo
         assert replay.scores(BUNDLE.thresholds, fmr).accepted[~replay.mated].mean() <= fmr
 
 
-def test_members_from_another_sensor_do_not_loosen_the_site_far(protocol, alone):
+def test_members_from_another_sensor_do_not_loosen_the_threshold(protocol, alone):
     """Most members were enrolled on a sensor that tells people apart well, and it has since been replaced."""
     earlier = {f"earlier {name}": own for name, own in list(scoring.enrol(BUNDLE, protocol("clinic")).items())[:180]}
     members = earlier | scoring.enrol(BUNDLE, protocol("weeks-15s"))
     mated = np.pad(alone.mated, ((0, 0), (len(earlier), 0)))
     site = scoring.replay_points(BUNDLE, members, ([each.point for each in own] for own in alone.probes), mated)
-    fmr = site.scores(BUNDLE.thresholds).accepted[:, len(earlier) :][~alone.mated].mean()
-    print(f"FMR {fmr:.2%}")
-    assert fmr <= 0.02
+    assert site.scores(BUNDLE.thresholds).accepted[:, len(earlier) :][~alone.mated].mean() <= DEFAULT_FMR
 
 
 def test_scoring_decides_as_the_device_does(protocol, alone):

@@ -150,8 +150,12 @@ class _Binder:
         earlier.append(template)
         if not others:
             return Standing()
-        review = peers.review(bundle.thresholds, Matcher(bundle, others).distances(typical_window(bundle, beat_set)))
-        return Standing(review.compared, review.near, review.margin)
+        sensor, distances = (
+            peers.sensor_of(template),
+            Matcher(bundle, others).distances(typical_window(bundle, beat_set)),
+        )
+        review = peers.review(bundle.thresholds, distances, sensor, (peers.sensor_of(each) for (each,) in others))
+        return Standing(review.compared, review.near, review.margin, sensor)
 
     def _rebind_visit(self, entry: Entry, visit: Visit) -> tuple[Visit, VisitData, BeatSet] | None:
         if visit.id not in entry.data:

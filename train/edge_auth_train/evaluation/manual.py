@@ -60,6 +60,19 @@ class Manual:
             rows.append([f"`{name}`", *_errors(scores.accepted, mated), contact, *pairs])
         return rows
 
+    def sensors(self) -> Table:
+        """One site for the people of three protocols. An impostor comes to the sensor of their victim."""
+        protocols = [self._protocol(name) for name in ("clinic", "other-device", "weeks-15s")]
+        visits = {f"{each.name} {subject}": own for each in protocols for subject, own in each.visits.items()}
+        probes = [replace(cut, subject=f"{each.name} {cut.subject}") for each in protocols for cut in each.probes]
+        site = Protocol("site", visits, probes)
+        accepted, rows = scoring.score(self._bundle, site, live=True).accepted, [["Members from", "FNMR", "FMR"]]
+        for protocol in protocols:
+            members = np.char.startswith(site.subjects, f"{protocol.name} ")
+            theirs = site.mated[:, members].any(axis=1)
+            rows.append([f"`{protocol.name}`", *_errors(accepted[theirs][:, members], protocol.mated)])
+        return rows
+
     def distances(self) -> Table:
         rows = [["Protocol", "EER", "FNMR at 1% FMR", "FNMR at 0.1% FMR", "Refused"]]
         for name in _PROTOCOLS:
@@ -206,7 +219,7 @@ class Manual:
         return accepted
 
 
-TABLES = ("attempts", "distances", "bits", "groups", "learning", "pin", "days", "faults", "gate", "guards")
+TABLES = ("attempts", "sensors", "distances", "bits", "groups", "learning", "pin", "days", "faults", "gate", "guards")
 
 
 def _errors(accepted: scoring.Mask, mated: scoring.Mask) -> list[str]:

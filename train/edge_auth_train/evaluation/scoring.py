@@ -75,7 +75,7 @@ class Replay:
             return np.zeros(self.mated.shape)
         fifths = np.arange(len(self.people)) % _SITES
         by_site = np.array(
-            [site_margins(thresholds, self.between_members, fifths != site, fmr) for site in range(_SITES)]
+            [site_margins(thresholds, self.people, self.between_members, fifths != site, fmr) for site in range(_SITES)]
         )
         # A claim needs a site that has its subject, and one that lacks the impostor. Where a site cannot do both, the
         # subject joins that site last.
@@ -99,17 +99,18 @@ def replay_points(
     seed: int = 0,
 ) -> Replay:
     people = bind(bundle, beat_sets, seed)
-    use_heights = not alone and peers.heights_differ([own[0].height for own in people if own])
+    heights = [] if alone else [(peers.sensor_of(own[0]), own[0].height) for own in people if own]
+    site = peers.SiteCalibration(heights_differ=peers.where_heights_differ(heights))
     between = None
     if not alone:
-        distances = _Distances(bundle, people, use_heights)
+        distances = _Distances(bundle, people, site)
         between = np.array(
             [
                 distances(typical_window(bundle, own[0])) + own[0].margin if own else distances(None)
                 for own in beat_sets.values()
             ]
         )
-    return Replay(mated, people, list(compare(bundle, people, probes, use_heights=use_heights)), between)
+    return Replay(mated, people, list(compare(bundle, people, probes, site)), between)
 
 
 def score(
@@ -141,21 +142,27 @@ def bind(bundle: Bundle, beat_sets: Mapping[str, Sequence[BeatSet]], seed: int =
     return [[make_template(bundle, visit, rng.bytes(KEY_BYTES)) for visit in own] for own in beat_sets.values()]
 
 
-def site_margins(thresholds: Thresholds, between: Floats, members: Mask, fmr: float) -> Floats:
+def site_margins(
+    thresholds: Thresholds, people: Sequence[Sequence[Template]], between: Floats, members: Mask, fmr: float
+) -> Floats:
     """Enrol the members in turn, as the device does. Each of the others gets the margin that they would on joining."""
-    own, present, compared, near = np.zeros(len(between)), list[int](), 0, 0
+    own, present, pairs = np.zeros(len(between)), list[int](), dict[str, tuple[int, int]]()
+    sensors = [peers.sensor_of(templates[0]) if templates else peers.UNKNOWN_SENSOR for templates in people]
     for newcomer in np.argsort(~members, kind="stable").tolist():
         if not np.isfinite(between[newcomer]).any():
             continue
-        found = peers.review(thresholds, between[newcomer, present])
+        found = peers.review(thresholds, between[newcomer, present], sensors[newcomer], (sensors[at] for at in present))
         own[newcomer] = np.inf if found.hopeless else found.margin
         if members[newcomer] and found.shared_fault:
             alike = [present[at] for at in found.passes_for]
             own[alike] = np.maximum(own[alike], found.margin)
         if members[newcomer] and not found.hopeless:
             present.append(newcomer)
-            compared, near = compared + found.compared, near + found.near
-    return np.asarray(own * thresholds.at(DEFAULT_FMR) + peers.SiteCalibration(compared, near).margin(thresholds, fmr))
+            compared, near = pairs.get(sensors[newcomer], (0, 0))
+            pairs[sensors[newcomer]] = compared + found.compared, near + found.near
+    site = peers.SiteCalibration(pairs)
+    shared = [site.margin(thresholds, templates, fmr) if templates else 0.0 for templates in people]
+    return np.asarray(own * thresholds.at(DEFAULT_FMR) + shared)
 
 
 def live_chunks(probe: Recording) -> Iterator[Recording]:
@@ -180,10 +187,9 @@ def compare(
     bundle: Bundle,
     people: Sequence[Sequence[Template]],
     probes: Iterable[list[DecisionPoint]],
-    *,
-    use_heights: bool = False,
+    site: peers.SiteCalibration | None = None,
 ) -> Iterator[list[Compared]]:
-    distances = _Distances(bundle, people, use_heights)
+    distances = _Distances(bundle, people, site or peers.SiteCalibration())
     for points in probes:
         compared: list[Compared] = []
         for point in points:
@@ -222,9 +228,10 @@ def write_scores(file: TextIO, protocol: Protocol, scores: Scores) -> None:
 class _Distances:
     """From a probe to each subject, some of whom may have failed to enrol."""
 
-    def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]], use_heights: bool) -> None:
+    def __init__(self, bundle: Bundle, people: Sequence[Sequence[Template]], site: peers.SiteCalibration) -> None:
         self._enrolled = np.array([bool(templates) for templates in people])
         present = [templates for templates in people if templates]
+        use_heights = list(map(site.uses_heights, present))
         self._matcher = Matcher(bundle, present, use_heights=use_heights) if present else None
 
     def __call__(self, probe: BeatSet | None) -> Floats:
