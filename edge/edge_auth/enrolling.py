@@ -131,13 +131,13 @@ class Enroller:
             )
             likeness.tighten_lookalikes(members, found)
             likeness.note_heights(members, found.heights)
-        access, visits, warnings = member.access, len(member.enrolled), _warnings(members, bundle, beat_set, found)
+        access, visits, warnings = member.access, len(member.enrolled), _warnings(members, bundle, found)
         return Enrolled(
             member.name, access.badge, visits, bundle.id, key, member.id, access.suspended, was_damaged, warnings
         )
 
 
-def _warnings(members: MemberList, bundle: Bundle, beat_set: BeatSet, found: Likeness) -> tuple[str, ...]:
+def _warnings(members: MemberList, bundle: Bundle, found: Likeness) -> tuple[str, ...]:
     warnings = []
     if found.shared_fault:
         warnings.append(f"{_in_words(members, found)} {_FAULT}")
@@ -146,7 +146,7 @@ def _warnings(members: MemberList, bundle: Bundle, beat_set: BeatSet, found: Lik
             f"{_in_words(members, found)} Their own threshold was tightened. "
             "If they are often turned away, give them a PIN."
         )
-    if members.site().is_crowded(bundle.thresholds, beat_set):
+    if members.site().is_crowded(bundle.thresholds, found.standing.sensor):
         warnings.append(
             "People look more alike on this sensor than they should, so their threshold is tighter, and more "
             "owners are turned away. Check the sensor with `edge-auth doctor`."

@@ -119,13 +119,17 @@ def test_the_secret_can_be_a_credential_and_its_loss_leaves_the_way_out(door, gu
     door.assert_store_is_whole()
 
 
-def test_a_broker_is_reached_with_an_authority_from_a_home_folder(door):
+def start_broker(door):
     subject = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
     door.run(f"openssl req -x509 -newkey ed25519 -noenc {subject} -keyout key.pem -out ca.pem")
     door.run("sudo install -o mosquitto key.pem ca.pem /etc/mosquitto")
     listener = "listener 8883 127.0.0.1\ncertfile /etc/mosquitto/ca.pem\nkeyfile /etc/mosquitto/key.pem\n"
     door.machine.write("/etc/mosquitto/conf.d/door.conf", f"{listener}allow_anonymous true\n")
     door.run("sudo systemctl restart mosquitto")
+
+
+def test_a_broker_is_reached_with_an_authority_from_a_home_folder(door):
+    start_broker(door)
     door.set_up(door.guides_file(mqtt='[mqtt]\nhost = "localhost"\nca_file = "/home/pi/ca.pem"\n'), parts=["mqtt"])
 
 
@@ -473,3 +477,38 @@ def test_the_admin_page_has_no_device_and_cannot_hold_the_door_up(door, guides_f
     assert json.loads(door.run("sudo edge-auth door --setup --json").stdout)["web_host"] == ADDRESS
     door.run("sudo edge-auth door --setup --no-web")
     assert (door.show("LoadState", WEB_UNIT), stranger.ask("/api/members")[0]) == ("not-found", None)
+
+
+# A site. This comes last, since the door's own members go when it joins.
+
+
+def test_the_sandboxed_service_follows_an_office(door, guides_file, ecg):
+    def at_the_office(command):
+        return f"edge-auth {command} --store /home/pi/office"
+
+    def wait_for_the_door():
+        until(lambda: json.loads(door.run(at_the_office("site doors --json")).stdout)["doors"][1]["up_to_date"])
+
+    start_broker(door)
+    door.run("sudo install -o pi /var/lib/edge-auth/store/device.pub .")
+    for command in (
+        "init --no-recovery",
+        "site broker localhost --ca-file ca.pem",
+        "site add-door front device.pub --out front.invitation",
+    ):
+        door.run(at_the_office(command))
+    door.run(f"sudo systemd-run --uid pi --unit office {at_the_office('site run')}")
+    with door.staying_up():
+        with door.staying_locked():
+            door.run("sudo edge-auth site join front.invitation --replace")
+            wait_for_the_door()
+            door.enrol(at_the_office("enroll bob --badge 815 --door front"), ecg["enrolment"])
+            wait_for_the_door()
+        door.assert_opens(partial(door.show_badge, "815"), ecg["owner"], "bob: ECG")
+        with door.releasing_once():
+            door.run(at_the_office("unlock front"))
+        door.run(at_the_office("access bob --suspend"))
+        wait_for_the_door()
+        with door.staying_locked():
+            assert door.attempt(partial(door.show_badge, "815"), ecg["owner"]).startswith("refused: bob")
+    until(lambda: "front" in door.run(at_the_office("log --event accepted")).stdout)

@@ -109,4 +109,4 @@ def test_a_rotation_to_the_shipped_model_calibrates_the_site(released, data, tmp
         assert members.site().pairs == {}
         apply(members, make_rotation(members, model=default_bundle()))
         assert members.site().pairs[UNKNOWN_SENSOR][0] == 12 * 11 // 2
-        assert not members.site().is_crowded(default_bundle().thresholds, visit)
+        assert not members.site().is_crowded(default_bundle().thresholds, UNKNOWN_SENSOR)

@@ -53,10 +53,10 @@ class Matcher:
         bundle = self.bundle
         if len(probe.rows) == 1 and self._mask and not bundle.projection:
             # The signs are there in the int8 outputs. Making floats of them would be a third of a large comparison.
-            outputs, crowding = embed_row(bundle, probe.front_end, probe.rows[0], self._keys)
+            outputs, place = embed_row(bundle, probe.front_end, probe.rows[0], self._keys)
             bits = outputs < bundle.network.zero_point
         else:
-            features, crowding = embed(bundle, probe, self._keys)
+            features, place = embed(bundle, probe, self._keys)
             bits = features < 0 if self._mask else bundle.quantiser.encode(features, self._pairs)
         step, differences = bits.shape[1], packed(bits) ^ self._bits
         if self._mask:
@@ -64,7 +64,7 @@ class Matcher:
         differing = [differences.count(1, start, start + step) for start in range(0, bits.size, step)]
         hamming = np.asarray(np.array(differing) / self._length)
         if normalisation := self.bundle.normalisation:
-            return normalisation.distances(hamming, self._crowdings + crowding, self._heights - probe.height)
+            return normalisation.distances(hamming, self._crowdings + place.crowding, self._heights - probe.height)
         return hamming
 
     def distances(self, probe: BeatSet) -> Floats:

@@ -31,8 +31,9 @@ _RATE_STEPS_AN_OCTAVE = 12
 
 # Members are counted as near at this false-match rate: at the default one, a small site would see too few.
 _NEAR_FMR = 0.05
-# Strangers may be more alike than the members are, so there is a limit. Unknown sensors may be several.
-_LOWEST_NEAR_FMR, _LOWEST_NEAR_FMR_IF_UNKNOWN = 0.011, 0.021
+# Members may be more varied than the strangers at the door, as in a care home. The first limit keeps the FMR under 2%
+# even then. The second is for a beat that leans this far towards the cohort's patients, which few strangers come near.
+_LOWEST_NEAR_FMR, _LOWEST_NEAR_FMR_OF_A_PATIENT, _LEAN_OF_A_PATIENT = 0.021, 0.01, 0.2
 # The calibration counts for as many pairs as this against the site's own. Loosening needs more evidence.
 _PAIRS_TO_TIGHTEN, _PAIRS_TO_LOOSEN = 40, 600
 _CAUTION = 1.1  # an attempt has several decision points, and a review only one
@@ -65,27 +66,27 @@ class SiteCalibration:
     pairs: Mapping[str, Sequence[int]] = field(default_factory=dict)  # compared and near: the sums for each sensor
     heights_differ: Collection[str] = ()  # sensors; not while too little is known, nor where the gain is automatic
 
-    def margin(self, thresholds: Thresholds, visits: Iterable[BeatSet | Template], fmr: float = DEFAULT_FMR) -> float:
+    def margin(self, thresholds: Thresholds, templates: Iterable[Template], fmr: float = DEFAULT_FMR) -> float:
         """How much closer a match with these has to be. It is negative where their people are easy to tell apart."""
         if not _knows_near(thresholds):
             return 0.0
-        share = max(map(self._near_share, set(map(sensor_of, visits))))
+        share = max(max(self._near_share(sensor_of(each)), _lowest_near_fmr(each)) for each in templates)
         margin = thresholds.at(share) - thresholds.at(_NEAR_FMR)
         # The rare pairs that a stricter rate is about hardly show at this level, so it is given less slack.
         return margin if margin > 0 else margin * min(1.0, fmr / DEFAULT_FMR) ** 0.5
 
-    def is_crowded(self, thresholds: Thresholds, visit: BeatSet) -> bool:
+    def is_crowded(self, thresholds: Thresholds, sensor: str) -> bool:
         """Whether the usual threshold would let in over twice as many as it should: worth telling the owner."""
-        return self.margin(thresholds, [visit]) > thresholds.at(2.5 * DEFAULT_FMR) - thresholds.at(DEFAULT_FMR)
+        margin = thresholds.at(self._near_share(sensor)) - thresholds.at(_NEAR_FMR)
+        return _knows_near(thresholds) and margin > thresholds.at(2.5 * DEFAULT_FMR) - thresholds.at(DEFAULT_FMR)
 
-    def uses_heights(self, visits: Iterable[Template]) -> bool:
-        return all(not same_sensors(sensor_of(visit)).isdisjoint(self.heights_differ) for visit in visits)
+    def uses_heights(self, templates: Iterable[Template]) -> bool:
+        return not any(same_sensors(sensor_of(each)).isdisjoint(self.heights_differ) for each in templates)
 
     def _near_share(self, sensor: str) -> float:
         compared, near = map(sum, zip(*(self.pairs.get(each, (0, 0)) for each in same_sensors(sensor)), strict=True))
         prior = _PAIRS_TO_TIGHTEN if _CAUTION * near > _NEAR_FMR * compared else _PAIRS_TO_LOOSEN
-        lowest = _LOWEST_NEAR_FMR_IF_UNKNOWN if sensor == UNKNOWN_SENSOR else _LOWEST_NEAR_FMR
-        return max((_CAUTION * near + _NEAR_FMR * prior) / (compared + prior), lowest)
+        return (_CAUTION * near + _NEAR_FMR * prior) / (compared + prior)
 
 
 class Review(NamedTuple):
@@ -127,6 +128,10 @@ def where_heights_differ(heights: Iterable[tuple[str, float]]) -> list[str]:
         return len(own) >= _FEWEST_HEIGHTS and bool(np.ptp(np.percentile(own, [25, 75])) > _LEAST_HEIGHT_RANGE)
 
     return sorted(filter(differ, by_sensor.keys() - {UNKNOWN_SENSOR}))
+
+
+def _lowest_near_fmr(template: Template) -> float:
+    return _LOWEST_NEAR_FMR_OF_A_PATIENT if template.lean > _LEAN_OF_A_PATIENT else _LOWEST_NEAR_FMR
 
 
 def _knows_near(thresholds: Thresholds) -> bool:

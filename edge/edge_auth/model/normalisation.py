@@ -8,11 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_auth_bridge.recording import Floats
+
+_FINGERS, _PATIENTS = 0, 1  # of the cohort's data sets
+
+
+class Place(NamedTuple):
+    """Where a beat lies among the cohort."""
+
+    crowding: float = 0.0
+    lean: float = 0.0  # how much nearer it is to the patients than to the people of a finger sensor, as an angle
 
 
 @dataclass(frozen=True)
@@ -31,13 +41,12 @@ class Normalisation:
     other_unit_gap: float  # two heights this far apart are from two sensors
 
     def cohort_angle(self, cosines: NDArray[np.float32]) -> float:
-        """A soft minimum of the angles to the cohort, given as (data set, member), in the set where it is least."""
-        nearness = np.exp(np.arccos(np.minimum(np.maximum(cosines, -1), 1)) * np.float32(-1 / self.softness))
-        by_set = zip(nearness.sum(axis=1).tolist(), self.set_offsets, strict=True)
-        return min(offset - self.softness * log(total / cosines.shape[1]) for total, offset in by_set)
+        """The angle to the cohort, given as (data set, member), in the set where it is least."""
+        return self._nearest(self._set_angles(cosines))
 
-    def crowding(self, cosines: NDArray[np.float32]) -> float:
-        return max(0.0, self.open_angle - self.cohort_angle(cosines))
+    def place(self, cosines: NDArray[np.float32]) -> Place:
+        angles = self._set_angles(cosines)
+        return Place(max(0.0, self.open_angle - self._nearest(angles)), angles[_FINGERS] - angles[_PATIENTS])
 
     def distances(self, hamming: Floats, crowdings: Floats, height_gaps: Floats) -> Floats:
         """A crowding is the sum of the template's and the probe's. A gap is NaN where heights are not to be used."""
@@ -50,6 +59,14 @@ class Normalisation:
     def widest_hamming(self, distance: float) -> float:
         """The largest fraction of differing bits that can come out as `distance`: with no penalty at all."""
         return float(np.interp(distance, self.angles, self.hamming))
+
+    def _nearest(self, set_angles: list[float]) -> float:
+        return min(angle + offset for angle, offset in zip(set_angles, self.set_offsets, strict=True))
+
+    def _set_angles(self, cosines: NDArray[np.float32]) -> list[float]:
+        """For each data set, a soft minimum over its members."""
+        nearness = np.exp(np.arccos(np.minimum(np.maximum(cosines, -1), 1)) * np.float32(-1 / self.softness))
+        return [-self.softness * log(total / cosines.shape[1]) for total in nearness.sum(axis=1).tolist()]
 
     @cached_property
     def _curve(self) -> tuple[Floats, Floats]:

@@ -2,17 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bitarray import bitarray
 
 from edge_auth.matching import peers
-from edge_auth.matching.beat_set import BeatSet
+from edge_auth.matching.template import Template
 from edge_auth.model.bundle import default_bundle
 from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 
 THRESHOLDS = default_bundle().thresholds
 FAR, MATCH, TWIN = THRESHOLDS.at(0.4), THRESHOLDS.at(0.008), 0.15
-VISIT = BeatSet("mean-beat", np.empty(0), height=5.2, rate_hz=250)
+VISIT = Template("", b"", np.empty(0), bitarray(), height=5.2, rate_hz=250)
 SENSOR = peers.sensor_of(VISIT)
-ELSEWHERE = [replace(VISIT, rate_hz=300), replace(VISIT, height=2), BeatSet("mean-beat", np.empty(0))]
+ELSEWHERE = [replace(VISIT, rate_hz=300), replace(VISIT, height=2), replace(VISIT, height=np.nan, rate_hz=np.nan)]
 
 
 def review(*groups):
@@ -48,7 +49,7 @@ def test_a_site_tightens_soon_and_loosens_slowly_and_not_far():
     assert margin(0, 0) == 0
     assert margin(45, 0.2) > 5 * -margin(45, 0) > 0
     assert margin(10**4, 0) == margin(10**6, 0) < margin(10**6, 0, STRICT_FMR) < 0
-    assert THRESHOLDS.at(DEFAULT_FMR) - margin(10**6, 0) < THRESHOLDS.at(0.05)
+    assert THRESHOLDS.at(DEFAULT_FMR) - margin(10**6, 0) < THRESHOLDS.at(0.03)
 
 
 @pytest.mark.parametrize("other", ELSEWHERE)
@@ -62,8 +63,8 @@ def test_people_of_another_sensor_are_no_evidence_and_gain_nothing(other):
 
 def test_a_sound_sensor_does_not_hide_one_that_makes_people_alike():
     site = peers.SiteCalibration({peers.sensor_of(ELSEWHERE[0]): (10**5, 2000), SENSOR: (45, 15)})
-    assert site.is_crowded(THRESHOLDS, VISIT)
-    assert not site.is_crowded(THRESHOLDS, ELSEWHERE[0])
+    assert site.is_crowded(THRESHOLDS, SENSOR)
+    assert not site.is_crowded(THRESHOLDS, peers.sensor_of(ELSEWHERE[0]))
 
 
 def test_heights_count_only_where_enough_members_differ_in_them():

@@ -12,6 +12,7 @@ import pytest
 
 from edge_auth.capture.attempt import Attempt
 from edge_auth.matching.gallery import Gallery
+from edge_auth.matching.peers import SiteCalibration, sensor_of
 from edge_auth.model.bundle import default_bundle
 from edge_auth.model.thresholds import DEFAULT_FMR, STRICT_FMR
 from edge_auth_train.cli import main
@@ -90,6 +91,16 @@ def test_members_from_another_sensor_do_not_loosen_the_threshold(protocol, alone
     mated = np.pad(alone.mated, ((0, 0), (len(earlier), 0)))
     site = scoring.replay_points(BUNDLE, members, ([each.point for each in own] for own in alone.probes), mated)
     assert site.scores(BUNDLE.thresholds).accepted[:, len(earlier) :][~alone.mated].mean() <= DEFAULT_FMR
+
+
+@pytest.mark.parametrize("name", ["weeks-15s", "other-device"])
+def test_members_who_are_far_more_varied_than_strangers_loosen_it_only_so_far(protocol, name):
+    site = scoring.replay(BUNDLE, protocol(name), live=True)
+    nobody_is_near = SiteCalibration({sensor_of(own[0]): (10**6, 0) for own in site.people if own})
+    margins = [nobody_is_near.margin(BUNDLE.thresholds, own) if own else 0 for own in site.people]
+    scores = scoring.decide(BUNDLE.thresholds, site.probes, np.broadcast_to(margins, site.mated.shape), DEFAULT_FMR)
+    print(f"FMR {scores.accepted[~site.mated].mean():.2%}")
+    assert scores.accepted[~site.mated].mean() <= 0.02
 
 
 def test_scoring_decides_as_the_device_does(protocol, alone):
