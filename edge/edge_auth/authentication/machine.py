@@ -30,6 +30,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from edge_auth.audit.entry import POOR_QUALITY, Event, Note
 from edge_auth.authentication import events as e
+from edge_auth.authentication.presence import Presence
 from edge_auth.errors import UnusableSignalError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import could_be_pin, normalise_badge, pin_matches
@@ -96,6 +97,7 @@ class Authentication:
         # The ECG counter before and after this claim's charge, and whether that charge is yet to be settled.
         self._charge: tuple[Counter, Counter] | None = None
         self._unsettled = False
+        self._presence = Presence()
         self._contact_s = 0.0
         self._near_miss: BeatSet | None = None
         self._no_signal: str | None = None
@@ -195,6 +197,9 @@ class Authentication:
         attempt = self._ready.attempt
         try:
             verdict = attempt.feed(event.chunk) if isinstance(event, e.Samples) else attempt.finish()
+            # Or the attempt would run on to its last decision point, and accept somebody who left long before.
+            if not verdict and self._charge and isinstance(event, e.Samples) and self._presence.has_left(event.chunk):
+                verdict = attempt.finish()
         except UnusableSignalError as error:
             self._no_signal = str(error)
             return self._wait_for_pin() if self._may_use_pin else self._give_up(self._no_signal)

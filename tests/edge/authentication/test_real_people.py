@@ -1,6 +1,10 @@
-"""Teaching by PIN, on people who came back after years."""
+"""What only real people show: close calls, and hearts that have changed."""
 
-from edge_auth import EdgeAuth
+import numpy as np
+import pytest
+
+from edge_auth import EdgeAuth, Recording
+from edge_auth_bridge.recording import join
 from tests.edge import real_people
 from tests.edge.door.people import BADGE, PIN
 
@@ -22,3 +26,19 @@ def test_a_pin_after_a_near_miss_teaches_a_changed_heart(data):
         auth.delete("alice")
     assert len(passed) >= 3
     assert sum(passed) > len(passed) / 2
+
+
+@pytest.mark.parametrize("noise", [0, 0.1], ids=["a constant", "noise"])
+def test_a_sensor_that_reports_no_lifted_fingers_accepts_nobody_long_after_they_left(data, noise):
+    auth, waits_s = EdgeAuth(), []
+    for person in real_people.everybody(data)[:12]:
+        auth.enroll("alice", person.visit)
+        touch = person.later[0].cut(0, 3.2)
+        rest = np.random.default_rng(0).normal(np.median(touch.samples), noise * touch.samples.std(), 5000)
+        stream = join([touch, Recording(rest, touch.rate_hz)])
+        with auth.begin("alice") as attempt:
+            at_s = next(at_s for at_s in np.arange(0, 20, 0.2) if attempt.feed(stream.cut(at_s, 0.2)) is not None)
+        if attempt.decision.accepted:
+            waits_s.append(at_s - touch.seconds)
+        auth.delete("alice")
+    assert 2 < max(waits_s) < 5
