@@ -123,6 +123,7 @@ class AuditLog:
 
     def forget(self, ids: Collection[str], names: Collection[str] = ()) -> int:
         """Take these members, and these further names, out of every entry. Returns how many entries changed."""
+        self._write([])  # a log that is missing or damaged is started anew, as by any entry
         # Outside the lock, which would hold up the door.
         newest = next((entry.number for entry in self.newest_first()), 0)
         names = {*names, *erasure.names_of(self.oldest_first(), ids)}

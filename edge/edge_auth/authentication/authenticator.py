@@ -10,6 +10,7 @@ from typing import Self
 from edge_auth.audit.entry import Event, Note
 from edge_auth.authentication import events as e
 from edge_auth.authentication.machine import Authentication, State
+from edge_auth.authentication.open_charges import replace_charge, take_abandoned
 from edge_auth.capture.attempt import Attempt
 from edge_auth.errors import DamagedMemberError, StoreError, UsageError, describe
 from edge_auth.matching.gallery import Gallery
@@ -133,7 +134,10 @@ class Authenticator:
         if not self.takes_pin:
             return False
         with self._ending_on_faults(), self._open_members() as members:
-            holder = members.by_badge(digits) or members.by_code(digits)
+            holder = members.by_badge(digits)
+            # A wrong code counts as a wrong PIN here. A blocked PIN counts no more, and would give free tries at codes.
+            if not (holder or members.counter(lockout.pin(self.member_id or "")).is_blocked(self._clock.now())):
+                holder = members.by_code(digits)
         return self._machine.is_pin(digits, holder.id if holder else None)
 
     def may_be_pin(self, text: str) -> bool:
@@ -187,7 +191,11 @@ class Authenticator:
             ecg, pin = map(members.counter, own[:2]) if member else (Counter(), Counter())
             identify = members.counter(lockout.IDENTIFY)
             facts = e.Facts(member, ecg, pin, identify, wall_time, members.door_rules(now), number, code)
-            effects = self._machine.handle(facts, now)
+            abandoned = take_abandoned(members, now) if self._machine.state is State.NEW else []
+            charge = self._machine.open_charge
+            effects = [*map(e.Log, abandoned), *self._machine.handle(facts, now)]
+            if any(isinstance(effect, e.WriteCounter) for effect in effects):
+                replace_charge(members, charge, self._machine.open_charge)
             for effect in effects:
                 # A member who was deleted meanwhile has left no counter, and gets none.
                 if isinstance(effect, e.WriteCounter) and effect.key in (*own, lockout.IDENTIFY, lockout.CODES):

@@ -17,7 +17,9 @@ or a power cut gain no try. Every ending settles that charge in one of three way
 
 - cleared, with all earlier failures, by a match that is accepted;
 - taken back, by the right PIN or by a match that a rule denies;
-- confirmed and logged as a rejection, by anything else.
+- confirmed and logged as a rejection, by a mismatch, a wrong PIN or a cancel.
+
+A claim whose program dies, or meets a fault, settles nothing. Its charge stands, and `open_charges.py` has it logged.
 """
 
 import math
@@ -110,6 +112,11 @@ class Authentication:
     @property
     def takes_pin(self) -> bool:
         return self._may_use_pin and self.state in (State.LISTENING, State.WAITING_FOR_PIN)
+
+    @property
+    def open_charge(self) -> tuple[str, Moment] | None:
+        """Whom this claim has charged and when, while that is not settled. The id is empty for an identification."""
+        return (self._claimed_id or "", self._charge[1].since) if self._charge and self._unsettled else None
 
     def is_pin(self, digits: str, holder_id: str | None) -> bool:
         """Whether digits on a keypad are meant for this claim, given whose number they are. If not, they are a new one.
@@ -314,10 +321,7 @@ class Authentication:
             self._give_up(cancel.why)
 
     def _on_fault(self, fault: e.Fault) -> None:
-        # The store may be what failed, so a charge is left as it is. If it was the last, the next claim has the alarm.
-        if self._unsettled:
-            self._unsettled = False
-            self._log(Event.REJECTED, Reason.NO_MATCH, f"{self._policy.ecg_detail}; a fault ended the claim")
+        # The store may be what failed, so a charge is left open. If it was the last, the next claim has the alarm.
         self._log(Event.FAULT, Reason.FAULT, fault.problem)
         self._end(Reason.FAULT, fault.problem)
 

@@ -139,6 +139,26 @@ class TestCounting:
         assert [play(auth, name="alice").alarm for _ in range(2)] == [True, True]
         assert logged(auth).count("alarm: locked_out") == 1
 
+    @pytest.mark.parametrize("later", [{"uptime_s": 1001 + CLAIM_S}, {"boot_id": "next", "uptime_s": 9.0}])
+    def test_a_failure_whose_process_died_is_logged_once_by_anybodys_later_claim(self, auth, members, later):
+        auth.begin("alice").feed(COMPARED)
+        auth.begin(identify=True).feed(COMPARED)
+        assert play(auth, COMPARED, MATCH, name="bob")
+        assert logged(auth) == ["accepted: match"]
+        members.clock.moment = members.clock.moment._replace(**later)
+        for _ in range(2):
+            play(auth, name="bob")
+        rejections = auth.log(event="rejected").entries
+        assert [(entry.name, "cut short" in entry.detail) for entry in rejections] == [("alice", True), ("", True)]
+        assert failures(members) == 1
+
+    def test_a_failure_that_is_logged_late_names_nobody_who_was_forgotten(self, auth, members):
+        auth.begin("alice").feed(COMPARED)
+        auth.forget("alice")
+        members.clock.wait(CLAIM_S + 1)
+        play(auth, name="bob")
+        assert [(entry.name, entry.member_id) for entry in auth.log(event="rejected").entries] == [("", "")]
+
     def test_attempts_side_by_side_get_five_tries_in_all(self, auth):
         begun = [auth.begin("alice") for _ in range(12)]
         with ThreadPoolExecutor(12) as pool:

@@ -148,6 +148,16 @@ class TestKeypad:
         assert (bench.noted, failures(bench)) == (["unlocked: bob: ECG"], {"alice": 0, "bob": 0})
         assert bench.auth.log(event="rejected").entries == []
 
+    def test_a_blocked_pin_gives_no_free_tries_at_a_visitors_code(self, folder):
+        bench = Bench(folder, replace(WITH_KEYPAD, door=DoorTable(trust_clock=True)))
+        code = bench.auth.add_visitor("vera").code
+        assert bench.attempt(pin=code) == "try_again: another claim followed"
+        assert bench.noted[-1] == "unlocked: vera: code"
+        for _ in range(lockout.FIRST_BLOCK_AT):
+            bench.attempt(pin="00000001")
+        assert bench.attempt(pin="00000001") == bench.attempt(pin=code)
+        assert bench.releases == 1
+
     def test_a_pin_on_the_readers_line_is_kept_nowhere(self, bench):
         bench.send(m.BadgeShown("99"), m.BadgeShown(BADGE), m.BadgeShown(PIN))
         assert bench.noted[-1] == "refused: unknown number"
