@@ -18,6 +18,8 @@ from edge_auth_bridge.port import Sensor, open_sensor
 from edge_auth_bridge.recording import Recording
 
 READ_S = 0.2
+# Each read costs the same however little it brings. The port keeps what comes meanwhile, so no signal is lost.
+UNTOUCHED_REST_S = 0.15
 GAP_MARK_S = 0.5
 LEASE_S = 10.0  # from one request to the next
 
@@ -72,6 +74,8 @@ class SensorFeed(Adapter):
                 chunk, at_s = sensor.read(READ_S), self.input_time()
                 if len(chunk.samples):
                     after_gap = not self._offer(Heard(_behind_gap(chunk) if after_gap else chunk, at_s))
+                    if np.isnan(chunk.samples).all():
+                        self.stopping.wait(UNTOUCHED_REST_S)
 
     def _read_for(self, command: lease.Connection, settings: dict[str, Any]) -> None:
         command.socket.settimeout(LEASE_S)
