@@ -26,7 +26,7 @@ from edge_auth.store.clock import is_synchronised
 from edge_auth.store.database import Database
 from edge_auth.store.private_files import adopt
 from edge_auth.store.secret import Cipher, derive, read_secret
-from edge_auth.store.store import format_1_id
+from edge_auth.store.store import format_1_id, has_another_secret
 
 FORMAT_VERSION = 2
 MAX_ENTRIES = 50_000  # for each door
@@ -123,7 +123,6 @@ class AuditLog:
 
     def forget(self, ids: Collection[str], names: Collection[str] = ()) -> int:
         """Take these members, and these further names, out of every entry. Returns how many entries changed."""
-        self._write([])  # a log that is missing or damaged is started anew, as by any entry
         # Outside the lock, which would hold up the door.
         newest = next((entry.number for entry in self.newest_first()), 0)
         names = {*names, *erasure.names_of(self.oldest_first(), ids)}
@@ -239,6 +238,8 @@ class AuditLog:
             try:
                 self._commit(notes, then)
             except TamperedLogError:
+                if has_another_secret(self.path.parent):
+                    raise self._failure("and its store belong to another device secret. Put theirs back.") from None
                 # Writing on would vouch for the damage, and stopping would shut the door for good. Each is kept under
                 # a new name: the first may be the real log, refused only because the secret was wrong.
                 self.path.rename(_unused(self.path.parent))

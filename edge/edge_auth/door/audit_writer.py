@@ -1,6 +1,7 @@
 """Takes the door's notes to the terminal or journal, and to the audit log."""
 
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -22,6 +23,8 @@ _CHEAP_EVENTS = (
 )
 FLOOD_WINDOW_S = 600.0
 FLOOD_LIMIT = 30
+# An unknown badge after such a pause is logged beyond the limit, or the last one's number would be given to a newcomer.
+BADGE_PAUSE_S = 10.0
 
 _logger = logging.getLogger(__name__)
 
@@ -34,30 +37,42 @@ class AuditWriter:
         self._clock = clock
         self._window_start_s = clock()
         self._counts: Counter[tuple[Event, str | None]] = Counter()
+        self._left_out: Counter[tuple[Event, str | None]] = Counter()
+        self._badge_s = -math.inf
         self._problem: str | None = None
+        self._unwritten = 0
 
     def write(self, note: Note) -> None:
         """Never raises."""
         if self._clock() - self._window_start_s > FLOOD_WINDOW_S or note.event is Event.STOPPED:
             self._close_window()
+        kind, is_lone_badge = (note.event, note.name), False
         if note.event in _CHEAP_EVENTS:
-            self._counts[note.event, note.name] += 1
-        if self._counts[note.event, note.name] <= FLOOD_LIMIT:
+            self._counts[kind] += 1
+        if note.unknown_badge is not None:
+            is_lone_badge, self._badge_s = self._clock() - self._badge_s >= BADGE_PAUSE_S, self._clock()
+        if self._counts[kind] <= FLOOD_LIMIT or is_lone_badge:
             self._put(note)
+        else:
+            self._left_out[kind] += 1
 
     def _close_window(self) -> None:
-        for (event, name), count in self._counts.items():
-            if count > FLOOD_LIMIT:
-                self._put(Note(Event.LEFT_OUT, name, f"{count - FLOOD_LIMIT} more of {event} in ten minutes"))
+        for (event, name), count in self._left_out.items():
+            self._put(Note(Event.LEFT_OUT, name, f"{count} more of {event} in ten minutes"))
         self._counts.clear()
+        self._left_out.clear()
         self._window_start_s = self._clock()
 
     def _put(self, note: Note) -> None:
         _logger.info("%s", printable(": ".join(filter(None, (note.event, note.name, note.detail)))))
         try:
+            if self._unwritten:
+                detail = f"{self._unwritten} that only the journal has: {self._problem}"
+                self._append(Note(Event.LEFT_OUT, detail=detail))
+                self._problem, self._unwritten = None, 0
             self._append(note)
-            self._problem = None
         except Exception as error:  # the door goes on without its log, though it then accepts nobody
+            self._unwritten += 1
             if (problem := describe(error)) != self._problem:
                 _logger.warning("not logging: %s", printable(problem))
             self._problem = problem

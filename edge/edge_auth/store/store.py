@@ -51,10 +51,7 @@ class Store:
     def __init__(self, folder: Path, database: Database, secret: bytes, anchor: Anchor | None) -> None:
         self.folder = folder
         self.database = database
-        device = database.run("SELECT CAST(salt AS BLOB), secret_check FROM device")
-        if len(device) != 1 or device[0][0] is None:
-            raise database.failure(None)
-        [(self._salt, secret_check)] = device
+        self._salt, secret_check = _device_row(database)
         if secret_check != derive(secret, "check", self._salt):
             raise StoreError(
                 f"{secret_file(folder)} is not the device secret of the store {folder}, or the store is damaged. "
@@ -313,6 +310,14 @@ def format_1_id(name: str) -> str:
     return hashlib.sha256(f"edge-auth 1 member {name}".encode()).hexdigest()[:24]
 
 
+def has_another_secret(folder: Path) -> bool:
+    """Whether the store in `folder` can be read, and was not made with the device secret that is there now."""
+    with suppress(StoreError), closing(Database(folder / DATABASE_FILE, partial(_failure, folder))) as database:
+        salt, secret_check = _device_row(database)
+        return secret_check != derive(read_secret(folder), "check", salt)
+    return False
+
+
 def check_creatable(folder: Path) -> None:
     """Find out that no store can be made before a person has held the sensor for half a minute."""
     secret = secret_file(folder)
@@ -354,6 +359,13 @@ def _create_tables(database: Database, secret: bytes, salt: bytes) -> None:
     for statement in _SCHEMA:
         database.run(statement)
     database.run("INSERT INTO device VALUES (?, ?, NULL)", salt, derive(secret, "check", salt))
+
+
+def _device_row(database: Database) -> tuple[bytes, object]:
+    match database.run("SELECT CAST(salt AS BLOB), secret_check FROM device"):
+        case [(bytes(salt), secret_check)]:
+            return salt, secret_check
+    raise database.failure(None)
 
 
 def _remove_leftovers(folder: Path) -> None:

@@ -153,6 +153,7 @@ class TestCounting:
         assert failures(members) == 1
 
     def test_a_failure_that_is_logged_late_names_nobody_who_was_forgotten(self, auth, members):
+        play(auth, name="bob")
         auth.begin("alice").feed(COMPARED)
         auth.forget("alice")
         members.clock.wait(CLAIM_S + 1)

@@ -13,6 +13,7 @@ from edge_auth.door.audit_writer import FLOOD_LIMIT, FLOOD_WINDOW_S
 from edge_auth.door.config.tables import DoorTable
 from edge_auth.members import lockout
 from edge_auth.store import clock
+from edge_auth.store.location import secret_file
 from edge_auth_bridge.recording import Recording, join
 from tests.edge.authentication.support import COMPARED, NEAR_MISS, StandInAttempt
 from tests.edge.door.bench import WITH_KEYPAD, Bench, no_contact
@@ -155,7 +156,7 @@ class TestKeypad:
         assert bench.noted[-1] == "unlocked: vera: code"
         for _ in range(lockout.FIRST_BLOCK_AT):
             bench.attempt(pin="00000001")
-        assert bench.attempt(pin="00000001") == bench.attempt(pin=code)
+        assert all(bench.attempt(pin=digits).startswith("locked_out") for digits in ("00000001", code))
         assert bench.releases == 1
 
     def test_a_pin_on_the_readers_line_is_kept_nowhere(self, bench):
@@ -242,3 +243,30 @@ def test_rattling_a_forced_door_cannot_push_out_the_log(bench):
     bench.send(*[m.DoorMoved(False), m.DoorMoved(True)] * 100)
     events = [entry.event for entry in bench.log.read().entries]
     assert (events.count("forced_open"), events.count("alarm_cleared")) == (FLOOD_LIMIT, FLOOD_LIMIT)
+
+
+def test_the_last_unknown_badge_is_the_newcomers_however_many_came_before(bench):
+    for number in range(1, FLOOD_LIMIT + 5):
+        bench.send(m.BadgeShown(str(number)))
+        assert bench.auth.last_unknown_badge() == str(number)
+        bench.wait(12)
+
+
+def test_the_log_says_how_many_entries_it_could_not_take(bench):
+    bench.log.path.rename(aside := bench.folder / "aside")
+    bench.log.path.mkdir()
+    bench.send(m.ExitPressed(), m.ExitPressed())
+    bench.log.path.rmdir()
+    aside.rename(bench.log.path)
+    bench.send(m.ExitPressed(), m.ExitPressed())
+    entries = bench.log.read(last=3).entries
+    assert [entry.event for entry in entries] == ["left_out", "unlocked", "unlocked"]
+    assert entries[0].detail.startswith("2 that only the journal has: Cannot use the log")
+
+
+def test_a_start_with_the_wrong_device_secret_leaves_the_log_whole(bench, folder):
+    before, secret = bench.log.read(), secret_file(folder).read_bytes()
+    secret_file(folder).write_bytes(bytes(32))
+    assert "not the device secret" in Bench(folder).attempt(alice())
+    secret_file(folder).write_bytes(secret)
+    assert bench.log.read() == before
