@@ -43,6 +43,7 @@ _RECEIVED = "CREATE TABLE IF NOT EXISTS received (tag BLOB PRIMARY KEY, number I
 _PADDED_BYTES = 256  # so that the length of an entry does not tell whose it is
 _BATCH = 500
 _RESTORE = "Once you have looked into it, `edge-auth restore` accepts the log as it is."
+_ANEW = "Put back the right one, or start a new log with `edge-auth restore`."
 _ENTRY_FIELDS = Entry.__annotations__.keys()
 
 
@@ -356,7 +357,9 @@ class AuditLog:
     @contextmanager
     def _reading(self) -> Iterator[Database]:
         if not os.path.lexists(self.path):
-            raise TamperedLogError(f"There is no log at {self.path}. If the store has been used, it was removed.")
+            raise TamperedLogError(
+                f"There is no log at {self.path}. If the store has been used, it was removed. {_ANEW}"
+            )
         with closing(Database(self.path, self._failure)) as database:
             if _is_empty(database) or self._header(database).version < FORMAT_VERSION:
                 # Only writers change the file, so that it can be read on a card that has turned read-only.
@@ -369,7 +372,7 @@ class AuditLog:
         rows: list[Any] = database.run("SELECT * FROM header") or [[None]]
         *fields, mac = rows[0]
         if not self._is_genuine(mac, *fields):
-            raise TamperedLogError(f"{self.path} was altered, or belongs to another device secret.")
+            raise TamperedLogError(f"{self.path} was altered, or belongs to another device secret. {_ANEW}")
         if fields[0] > FORMAT_VERSION:
             raise AuditError(f"{self.path} was written by a later release. Upgrade edge-auth.")
         return _Header(*fields)
@@ -411,7 +414,7 @@ class AuditLog:
 
     def _failure(self, trouble: str | None) -> AuditError:
         if trouble is None:
-            return TamperedLogError(f"{self.path} is damaged or was altered.")
+            return TamperedLogError(f"{self.path} is damaged or was altered. {_ANEW}")
         return AuditError(f"Cannot use the log: {self.path} {trouble}")
 
 

@@ -31,8 +31,9 @@ class DoorContact(Adapter):
 
     def serve(self) -> None:
         with gpio.request_switch(self._table.chip, self._table.line, active_low=self._table.active_low) as request:
+            is_open = gpio.is_active(request, self._table.line)  # first, so that all that follows counts as a move
             self.connected()
-            self.post(DoorMoved(gpio.is_active(request, self._table.line)))
+            self.post(DoorMoved(is_open))
             while not self.stopping.is_set():
                 for edge in gpio.edges(request, POLL_S):
                     self.post(DoorMoved(edge.event_type is edge.Type.RISING_EDGE))
