@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack
 
 from edge_auth.door.hardware.virtual import VirtualPort, VirtualRelay
+from edge_auth.lease import door_state
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
 from tests.edge.door.people import BADGE, alice
 from tests.edge.door.test_config import EXAMPLE
@@ -71,6 +72,10 @@ class Rig(ExitStack):
         line = until(lambda: next((line for line in self.lines if line.startswith(beginnings)), None))
         self.lines.remove(line)
         return line.strip()
+
+    def faults(self):
+        """As the service gives them. A command waits only a second for that."""
+        return until(lambda: door_state(self.store))["faults"]
 
     def show_badge(self, badge=BADGE):
         # Padded differently each time, or it would be a badge that still rests on the reader.

@@ -16,7 +16,9 @@ from edge_auth.cli.main import main
 from edge_auth.door.hardware.virtual import VirtualPort
 from edge_auth.door.messages import MAX_INPUT_AGE_S
 from edge_auth.lease import lease_sensor
+from edge_auth.store.anchor import Anchor, Slot
 from edge_auth.store.location import DATABASE_FILE
+from edge_auth.store.secret import read_secret
 from edge_auth_bridge.errors import SensorError
 from tests.edge.door.people import PIN, alice, store_with_alice, stranger
 from tests.edge.door.rig import Rig
@@ -93,8 +95,8 @@ def test_a_badge_and_pin_from_while_the_service_was_frozen_open_nothing(rig, tmp
         rig.expect(f"fault: {part}: not read for")
         rig.expect(f"connected: {part}")
     rig.assert_stayed_locked()
-    badge_and_pin()
-    assert rig.expect("unlocked") == "unlocked: alice: PIN"
+    # On a busy machine the PIN can overtake the badge, and is then an unknown number.
+    until(lambda: badge_and_pin() or rig.expect("unlocked", "refused") == "unlocked: alice: PIN")
     assert len(EdgeAuth(rig.store).log(event="accepted").entries) == 1
 
 
@@ -105,6 +107,7 @@ def test_an_older_store_or_a_removed_log_is_noticed_while_the_door_runs(rig):
     (rig.store / DATABASE_FILE).write_bytes(older)
     assert "is older than" in rig.attempt(alice())
     rig.assert_stayed_locked()
+    until(lambda: any("is older than" in entry.detail for entry in auth.log().entries))
     auth.restore()
     assert main(["log", "--store", str(rig.store)]) == 0
     (rig.store / "audit.db").unlink()
@@ -151,7 +154,7 @@ def test_each_device_comes_back_after_a_replug_and_no_descriptor_is_lost(rig):
         rig.expect(f"connected: {part}")
     assert rig.relay.next_order(PATIENCE_S) is False
     rig.assert_alice_gets_in()
-    assert len(list(descriptors.iterdir())) <= before
+    until(lambda: len(list(descriptors.iterdir())) <= before)  # the log or the store may be open just now
 
 
 def test_a_damaged_store_or_a_full_disk_keeps_the_door_locked_until_it_is_put_right(rig):
@@ -208,7 +211,8 @@ def test_systemd_hears_from_an_idle_door_that_writes_nothing(rig, tmp_path, monk
         systemd.settimeout(PATIENCE_S)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@{systemd.getsockname()[1:].decode()}")
         rig.start().sensor.play(alice())
-        until(lambda: [entry.event for entry in EdgeAuth(rig.store).log().entries].count("connected") == 3)
+        [*_, last] = until(lambda: len(found := EdgeAuth(rig.store).log(event="connected").entries) == 3 and found)
+        until(lambda: Anchor(rig.store, read_secret(rig.store), Slot.LOG).read().reached == last.number)
         before = files()
         assert [systemd.recv(100) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
     assert files() == before

@@ -208,7 +208,7 @@ def test_the_sensors_link_on_the_relay_stops_nothing_and_the_relay_is_not_probed
     rig.unplug_sensor()
     rig.sensor_link.symlink_to(rig.relay.link)
     assert read_config(Document.read(rig.config)).lock
-    until(lambda: any("same device" in fault for fault in lease.door_state(rig.store)["faults"]))
+    until(lambda: any("same device" in fault for fault in rig.faults()))
     with pytest.raises(SensorError, match="same device"), Source().open(rig.store):
         pass
     rig.assert_the_button_works(chip)

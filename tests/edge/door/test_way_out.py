@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from edge_auth import EdgeAuth, lease
+from edge_auth import EdgeAuth
 from edge_auth.cli.door import _service
 from edge_auth.cli.main import main
 from edge_auth_bridge.errors import EdgeAuthError
@@ -56,7 +56,7 @@ def test_the_exit_button_works_and_nothing_else_opens(chip, rig, start_under_sys
     until(lambda: sum(entry.event == "connected" for entry in auth.log().entries) == 2)
     assert rig.relay.next_order(PATIENCE_S) is False
     rig.assert_the_button_works(chip)
-    assert cause in lease.door_state(rig.store)["faults"][0]
+    assert cause in rig.faults()[0]
     assert any(cause in entry.detail for entry in auth.log().entries)
     with pytest.raises(EdgeAuthError, match="Only the exit button"):
         auth.unlock()

@@ -80,6 +80,7 @@ def test_a_badge_that_was_not_fetched_in_time_is_never_delivered(monkeypatch, po
         panel.stop()
         time.sleep(0.2)
         reader.pass_badge("1", time.monotonic())
+        until(reader._badges.empty)
         time.sleep(1)
         monkeypatch.setattr(adapter, "BADGE_LIFE_S", PATIENCE_S)
         panel.start()

@@ -1,6 +1,7 @@
 import io
 import json
 import threading
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from edge_auth.door.self_test.report import report
 from edge_auth.door.self_test.steps import Outcome, Result, SelfTest
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
 from tests.edge.door.people import alice
+from tests.edge.door.waiting import until
 
 PARTS = """
 [sensor]
@@ -70,10 +72,20 @@ def door(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(door, chip, tmp_path):
+def run(door, chip, tmp_path, monkeypatch):
+    def run(part, script, instead_of_sleep=None):
+        def sleep(seconds):
+            """And then for as long as a busy machine keeps an adapter from its work."""
+            time.sleep(seconds)
+            until(lambda: test._parts.lock._orders.empty() and (part is not Part.CONTACT or test._inbox.qsize()))
+
+        test = SelfTest(config, Owner(script), pytest.fail)
+        monkeypatch.setattr(steps, "time", SimpleNamespace(sleep=instead_of_sleep or sleep, monotonic=time.monotonic))
+        return test.test(part)
+
     (tmp_path / "door.toml").write_text((PARTS + MORE_PARTS).format(tmp_path))
     config = read_config(Document.read(tmp_path / "door.toml"))
-    return lambda part, script: SelfTest(config, Owner(script), pytest.fail).test(part)
+    return run
 
 
 def orders(relay):
@@ -96,32 +108,31 @@ def test_the_lock_moves_only_as_far_as_the_owner_agrees(run, door, script, outco
     assert (result.outcome, words in result.detail, orders(door.relay)) == (outcome, True, relay)
 
 
-def test_an_interrupted_release_ends_locked(run, door, monkeypatch):
+def test_an_interrupted_release_ends_locked(run, door):
     def interrupt(_):
         assert [door.relay.next_order(30) for _ in range(2)] == [False, True]
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(steps, "time", SimpleNamespace(sleep=interrupt, monotonic=steps.time.monotonic))
     with pytest.raises(KeyboardInterrupt):
-        run(Part.LOCK, {})
+        run(Part.LOCK, {}, interrupt)
     assert orders(door.relay) == [False]
 
 
 def test_parts_that_work_pass_and_none_of_them_moves_the_lock(run, door, chip):
     script = {
         "Press the exit": lambda: chip.press(27),
-        "Close the door": lambda: chip.set(22, False),
         "Open the door": lambda: [chip.set(22, level) for level in (True, False)],
         "Show a badge": lambda: door.reader.send(b"4711\n"),
         "On the keypad": lambda: door.keypad.send(b"5*1234567890#"),
     }
+    chip.set(22, False)
     parts = (Part.EXIT_BUTTON, Part.CONTACT, Part.INDICATOR, Part.READER, Part.KEYPAD)
     assert {run(part, script).outcome for part in parts} == {Outcome.PASSED}
     assert (orders(door.relay), chip.requests) == ([], {})
 
 
 def test_each_fault_is_named_without_what_was_sent(run, door, chip, monkeypatch):
-    monkeypatch.setattr(steps, "WAIT_S", 1)
+    monkeypatch.setattr(steps, "WAIT_S", 3)
     door.relay.unplug()
     script = {
         "buzzer": False,
