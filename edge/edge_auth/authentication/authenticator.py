@@ -125,7 +125,7 @@ class Authenticator:
 
     def cancel(self, why: str = "cancelled") -> Decision:
         """End now. An ECG that was compared counts as rejected. A result that is there already stands."""
-        decision = self._send(e.Cancel(why))
+        decision = self._send(e.Cancel(str(why)))
         assert decision is not None
         return decision
 

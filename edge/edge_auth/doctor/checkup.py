@@ -12,6 +12,7 @@ from edge_auth.capture.windows import Tally, analysed_windows
 from edge_auth.signal.analysis import Analysis, analyse, check_rate
 from edge_auth.signal.filters import RATE_HZ
 from edge_auth.signal.quality import Problem
+from edge_auth.source import as_recording
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.recording import Recording
 
@@ -146,6 +147,7 @@ class _Totals:
 
 def examine(recording: Recording, source: str = "") -> Checkup:
     """Judge a recording as `verify` and `enroll` would. A poor signal is reported, never raised."""
+    recording = as_recording(recording)
     check_rate(recording.rate_hz)
     start = recording.cut(0, min(_AT_ONCE_S, _AT_ONCE_SAMPLES / recording.rate_hz))
     whole, tally, rates_bpm, totals = analyse(start), Tally(), list[float](), _Totals()

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from edge_auth.cli.main import main
-from edge_auth.doctor import diagnose, record
+from edge_auth.doctor import diagnose, examine, record
+from edge_auth.errors import UsageError
 from edge_auth.source import Source
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.files import read_recording, write_recording
@@ -168,3 +169,10 @@ def test_record_keeps_the_signal_after_a_stop(sensor, tmp_path, stop):
     assert process.wait() == 130
     assert "Saved" in shown
     assert read_recording(tmp_path / "r.csv").seconds >= 2
+
+
+def test_examine_takes_what_verify_takes():
+    samples = PERSON.cut(0, 10).samples
+    assert all(examine(Recording(each, PERSON.rate_hz)).usable for each in (list(samples), samples[:, None]))
+    with pytest.raises(UsageError, match="Give a Recording"):
+        examine(samples)
