@@ -17,7 +17,9 @@ or a power cut gain no try. Every ending settles that charge in one of three way
 
 - cleared, with all earlier failures, by a match that is accepted;
 - taken back, by the right PIN or by a match that a rule denies;
-- confirmed and logged as a rejection, by anything else.
+- confirmed and logged as a rejection, by a mismatch, a wrong PIN or a cancel.
+
+A claim whose program dies, or meets a fault, settles nothing. Its charge stands, and `open_charges.py` has it logged.
 """
 
 import math
@@ -30,6 +32,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from edge_auth.audit.entry import POOR_QUALITY, Event, Note
 from edge_auth.authentication import events as e
+from edge_auth.authentication.presence import Presence
 from edge_auth.errors import UnusableSignalError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import could_be_pin, normalise_badge, pin_matches
@@ -96,6 +99,7 @@ class Authentication:
         # The ECG counter before and after this claim's charge, and whether that charge is yet to be settled.
         self._charge: tuple[Counter, Counter] | None = None
         self._unsettled = False
+        self._presence = Presence()
         self._contact_s = 0.0
         self._near_miss: BeatSet | None = None
         self._no_signal: str | None = None
@@ -108,6 +112,11 @@ class Authentication:
     @property
     def takes_pin(self) -> bool:
         return self._may_use_pin and self.state in (State.LISTENING, State.WAITING_FOR_PIN)
+
+    @property
+    def open_charge(self) -> tuple[str, Moment] | None:
+        """Whom this claim has charged and when, while that is not settled. The id is empty for an identification."""
+        return (self._claimed_id or "", self._charge[1].since) if self._charge and self._unsettled else None
 
     def is_pin(self, digits: str, holder_id: str | None) -> bool:
         """Whether digits on a keypad are meant for this claim, given whose number they are. If not, they are a new one.
@@ -195,6 +204,9 @@ class Authentication:
         attempt = self._ready.attempt
         try:
             verdict = attempt.feed(event.chunk) if isinstance(event, e.Samples) else attempt.finish()
+            # Or the attempt would run on to its last decision point, and accept somebody who left long before.
+            if not verdict and self._charge and isinstance(event, e.Samples) and self._presence.has_left(event.chunk):
+                verdict = attempt.finish()
         except UnusableSignalError as error:
             self._no_signal = str(error)
             return self._wait_for_pin() if self._may_use_pin else self._give_up(self._no_signal)
@@ -309,10 +321,7 @@ class Authentication:
             self._give_up(cancel.why)
 
     def _on_fault(self, fault: e.Fault) -> None:
-        # The store may be what failed, so a charge is left as it is. If it was the last, the next claim has the alarm.
-        if self._unsettled:
-            self._unsettled = False
-            self._log(Event.REJECTED, Reason.NO_MATCH, f"{self._policy.ecg_detail}; a fault ended the claim")
+        # The store may be what failed, so a charge is left open. If it was the last, the next claim has the alarm.
         self._log(Event.FAULT, Reason.FAULT, fault.problem)
         self._end(Reason.FAULT, fault.problem)
 
