@@ -26,7 +26,7 @@ edge-auth serve
 edge-auth serve --host 0.0.0.0 --port 8443
 edge-auth serve --link
 """
-_M_ARENA_MAX = -8  # of malloc.h
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of malloc.h
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,16 +65,20 @@ def run(args: argparse.Namespace) -> int:
     if service.fingerprint:
         lines.append(f"Browsers warn of its own certificate. Its SHA-256 fingerprint is:\n\n    {service.fingerprint}")
     output.report_done(args, {"url": url, "link": first, "fingerprint": service.fingerprint}, "\n".join(lines))
-    _use_one_heap()
+    _keep_the_heap_small()
     gc.freeze()  # or every scan of the members would have the collector go through all of the libraries' objects
     service.run()
     return 0
 
 
-def _use_one_heap() -> None:
-    """glibc gives each thread a heap, and each would stay as large as the largest job that the thread has done."""
+def _keep_the_heap_small() -> None:
+    """glibc gives each thread a heap, and each would stay as large as the largest job that the thread has done.
+
+    It also moves ever larger blocks into the heap, where a backup's would leave holes, unless that limit is fixed.
+    """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**18)
 
 
 def _new_link(link: Link, address: Address) -> str:

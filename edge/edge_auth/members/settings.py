@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any, TypedDict
 
 from edge_auth.errors import UsageError
+from edge_auth.members import lockout
 from edge_auth.members.credentials import CODE_DIGITS, clean_group, code_hash, new_pin_verifier, normalise_badge
 from edge_auth.members.member import Access, Member
 from edge_auth.members.member_list import MemberList
@@ -84,6 +85,12 @@ def with_new_code(members: MemberList, member: Member, one_use: bool) -> tuple[M
         pass
     access = replace(member.access, code=code_hash(code, members.rules.code_salt), one_use=one_use)
     return replace(member, access=access), code
+
+
+def without_used_code(members: MemberList, member: Member) -> Member:
+    """Only this door's counter knows of the use, so another door or device would take the code once more."""
+    is_used = member.access.one_use and members.counter(lockout.uses(member.id)).failures
+    return replace(member, access=replace(member.access, code=None)) if is_used else member
 
 
 def _with_badges(members: MemberList, member: Member, given: dict[str, Any]) -> Access:

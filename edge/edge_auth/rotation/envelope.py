@@ -7,6 +7,7 @@ import os
 import struct
 from dataclasses import dataclass
 from enum import Enum
+from io import BytesIO
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -46,8 +47,7 @@ class Envelope:
     version: int
     signer: bytes
     addressee: str
-    header: bytes
-    sealed: bytes
+    signed: bytes  # the header, and the sealed payload
 
     def open(self, key: PrivateKey) -> bytes:
         """The payload. Raises RotationError unless it was sealed to this key."""
@@ -62,20 +62,23 @@ class Envelope:
                 f"{self.path} is meant for {whom} {self.addressee}, and this is {whom} {key.public.fingerprint}. {step}"
             )
         try:
-            return key.unseal(self.sealed, self.header)
+            return key.unseal(self.signed[HEADER.size :], self.signed[: HEADER.size])
         except (InvalidTag, ValueError) as error:
             raise _altered(self.path) from error
 
 
-def write(path: Path, kind: Kind, payload: bytes, signer: PrivateKey, addressee: PublicKey) -> None:
+def write(path: Path, kind: Kind, payload: BytesIO, signer: PrivateKey, addressee: PublicKey) -> None:
     """Seal, sign and write a payload, in place of nothing but an earlier version of the same file."""
     check_replaceable(path, kind, signer, addressee)
     write_private(path, wrap(kind, payload, signer, addressee))
 
 
-def wrap(kind: Kind, payload: bytes, signer: PrivateKey, addressee: PublicKey) -> bytes:
+def wrap(kind: Kind, payload: BytesIO, signer: PrivateKey, addressee: PublicKey) -> bytes:
+    """It closes `payload`, so that a large backup is never in memory more than twice."""
     header = _header(kind, signer, addressee)
-    signed = header + addressee.seal(payload, header)
+    with payload:
+        signed = addressee.seal(payload.getvalue(), header)
+    signed = header + signed
     return signed + signer.sign(signed)
 
 
@@ -99,11 +102,12 @@ def read(path: Path, wanted: Kind | None = None) -> Envelope:
         if kind is None or wanted not in (None, kind):
             expected = wanted.described if wanted else "an export or an update"
             raise RotationError(f"{path} is not {expected}." + (f" It is {kind.described}." if kind else ""))
-        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+        if (size := file.seek(0, os.SEEK_END)) > MAX_FILE_BYTES:
             raise RotationError(
                 f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Check that it is the right file."
             )
-        return unwrap(path, kind, header, file.read())
+        file.seek(0)
+        return unwrap(path, kind, file.read(max(0, size - SIGNATURE_BYTES)), file.read())
 
 
 def is_of_kind(path: Path, kind: Kind) -> bool:
@@ -111,17 +115,16 @@ def is_of_kind(path: Path, kind: Kind) -> bool:
         return file.read(len(kind.value)) == kind.value
 
 
-def unwrap(path: Path, kind: Kind, header: bytes, body: bytes) -> Envelope:
+def unwrap(path: Path, kind: Kind, signed: bytes, signature: bytes) -> Envelope:
     """Check the signature. `path` says in messages where it came from."""
-    if len(body) <= SIGNATURE_BYTES:
+    if len(signed) <= HEADER.size:
         raise _altered(path)
-    _, version, signer, addressee = HEADER.unpack(header)
+    _, version, signer, addressee = HEADER.unpack_from(signed)
     if not 1 <= version <= FORMAT_VERSION:
         raise RotationError(f"{path} is from a later release (format {version}), or damaged. Upgrade edge-auth.")
-    sealed, signature = body[:-SIGNATURE_BYTES], body[-SIGNATURE_BYTES:]
-    if not (header.startswith(kind.value) and PublicKey(signer).has_signed(header + sealed, signature)):
+    if not (signed.startswith(kind.value) and PublicKey(signer).has_signed(signed, signature)):
         raise _altered(path)
-    return Envelope(path, kind, version, signer, addressee.decode(errors="replace"), header, sealed)
+    return Envelope(path, kind, version, signer, addressee.decode(errors="replace"), signed)
 
 
 def _header(kind: Kind, signer: PrivateKey, addressee: PublicKey, version: int = FORMAT_VERSION) -> bytes:

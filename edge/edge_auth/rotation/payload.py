@@ -1,8 +1,9 @@
 """What is inside an export or an update."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import chain
 from typing import Any
 
@@ -58,7 +59,8 @@ class Payload:
     # In an export, and in an update that restores it: what else a device needs to take the place of the source.
     estate: dict[str, Any] | None = None
 
-    def to_bytes(self) -> bytes:
+    def packed(self, further: Iterable[Entry] = ()) -> BytesIO:
+        """`further` entries are packed as they come, and so need not be in memory together."""
         manifest = {
             "source": self.source.raw.hex(),
             "revision": self.revision,
@@ -71,7 +73,11 @@ class Payload:
             "rules": self.rules,
             "estate": self.estate,
         }
-        return pack(chain([json.dumps(manifest).encode()], self.models.values(), map(Entry.to_bytes, self.entries)))
+        entries, packed = map(Entry.to_bytes, chain(self.entries, further)), BytesIO()
+        packed.writelines(
+            pack([part]) for part in chain([json.dumps(manifest).encode()], self.models.values(), entries)
+        )
+        return packed
 
     @classmethod
     def unseal(cls, received: Envelope, key: PrivateKey) -> "Payload":

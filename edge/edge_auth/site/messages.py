@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Iterable, Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,8 +61,8 @@ class Peer(NamedTuple):
 
 
 def unwrap(data: bytes, key: PrivateKey) -> Message:
-    size = envelope.HEADER.size
-    return _open(envelope.unwrap(Path("A message"), envelope.Kind.SITE, data[:size], data[size:]), key)
+    end = -envelope.SIGNATURE_BYTES
+    return _open(envelope.unwrap(Path("A message"), envelope.Kind.SITE, data[:end], data[end:]), key)
 
 
 def read(path: Path, key: PrivateKey) -> Message:
@@ -69,9 +70,9 @@ def read(path: Path, key: PrivateKey) -> Message:
     return _open(envelope.read(path, envelope.Kind.SITE), key)
 
 
-def _payload(type: str, fields: Mapping[str, object], parts: Iterable[bytes]) -> bytes:
+def _payload(type: str, fields: Mapping[str, object], parts: Iterable[bytes]) -> BytesIO:
     head = json.dumps([type, fields], separators=(",", ":")).encode()
-    return pack([head + b" " * (-len(head) % _PADDED_BYTES), *parts])
+    return BytesIO(pack([head + b" " * (-len(head) % _PADDED_BYTES), *parts]))
 
 
 def _open(received: envelope.Envelope, key: PrivateKey) -> Message:

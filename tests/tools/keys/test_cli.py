@@ -3,6 +3,7 @@ import stat
 import subprocess
 import sys
 from dataclasses import replace
+from io import BytesIO
 
 import pytest
 
@@ -111,7 +112,7 @@ def test_refusals_change_no_file(keys, exported, tmp_path, arguments, message):
 
 
 def test_an_export_must_be_signed_by_the_device_that_it_names(keys, exported, tmp_path):
-    payload = envelope.read(tmp_path / "door.export").open(RECOVERY)
+    payload = BytesIO(envelope.read(tmp_path / "door.export").open(RECOVERY))
     envelope.write(tmp_path / "forged", envelope.Kind.EXPORT, payload, PrivateKey.generate(), RECOVERY.public)
     assert "not signed by the device" in keys("inspect", "forged", "--recovery-key", "recovery.key").err
 

@@ -95,7 +95,7 @@ def rotate(
             endorsement=estate.endorse(recovery_key, new_recovery_key) if new_recovery_key else None,
             estate=estate.bequeath(payload.estate or {}, recovery_key, device) if restore else None,
         )
-        envelope.write(out, envelope.Kind.UPDATE, update.to_bytes(), recovery_key, device)
+        envelope.write(out, envelope.Kind.UPDATE, update.packed(), recovery_key, device)
     done = [entry for entry in entries if entry.complete]
     return Rotated(
         source=payload.source.fingerprint,
