@@ -5,8 +5,8 @@ import pwd
 from pathlib import Path
 
 from edge_auth.device import Device
-from edge_auth.errors import UsageError
 from edge_auth.members.credentials import clean_name
+from edge_auth.members.settings import SettingError
 from edge_auth.source import as_path
 from edge_auth.store.clock import SiteClock
 from edge_auth.store.location import store_folder
@@ -34,7 +34,7 @@ def whole(value: object, what: str, lowest: int = 1, highest: int | None = None)
     """A caller's number. Raises UsageError."""
     if type(value) is not int or value < lowest or (highest is not None and value > highest):
         end = "or more" if highest is None else f"to {highest}"
-        raise UsageError(f"{what} is a whole number, {lowest} {end}, and not {value!r}.")
+        raise SettingError(what, f"{what} is a whole number, {lowest} {end}, and not {value!r}.")
     return value
 
 

@@ -12,7 +12,7 @@ from edge_auth.members.member import MAX_VISITS, Access, Member, Standing, Visit
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.rules import OFFICE
 from edge_auth.members.schedule import first_moment, last_moment
-from edge_auth.members.settings import AccessChanges, changed, with_new_code
+from edge_auth.members.settings import AccessChanges, SettingError, changed, with_new_code
 
 if TYPE_CHECKING:
     from edge_auth.matching.beat_set import BeatSet
@@ -152,7 +152,7 @@ def invite(
         if expires is None:
             expires = (now if starts is None else first_moment(starts)).date()
         if last_moment(expires) < now:
-            raise UsageError(f"That end, {expires}, lies in the past. Give a later one.")
+            raise SettingError("expires", f"That end, {expires}, lies in the past. Give a later one.")
         if one_use and not doors and not members.rules.remote_doors:
             doors = [members.rules.door_name(OFFICE)]
         dates: AccessChanges = {"starts": starts, "expires": expires}

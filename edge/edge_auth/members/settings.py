@@ -22,6 +22,14 @@ MAX_CODES = 100
 Badge = str | int
 
 
+class SettingError(UsageError):
+    """It names the setting at fault, so that a form can show the message beside it."""
+
+    def __init__(self, setting: str, message: str) -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
 class AccessChanges(TypedDict, total=False):
     """What is left out stays as it is, and None removes. `badge`, `badges`, `groups` and `doors` replace all."""
 
@@ -31,8 +39,8 @@ class AccessChanges(TypedDict, total=False):
     remove_badge: Badge
     lost_badge: Badge
     groups: Iterable[str] | None
-    add_group: str
-    remove_group: str
+    add_group: str | Iterable[str]
+    remove_group: str | Iterable[str]
     doors: Iterable[str] | None
     schedule: str | None
     starts: date | str | None
@@ -47,6 +55,8 @@ def changed(members: MemberList, member: Member, changes: AccessChanges) -> Memb
     given: dict[str, Any] = dict(changes)
     if unknown := given.keys() - AccessChanges.__annotations__.keys():
         raise UsageError(f"There is no setting {min(unknown)}. Use {', '.join(AccessChanges.__annotations__)}.")
+    if "doors" in given:
+        member = without_used_code(members, member)
     access = _with_limits(members, _with_groups(_with_badges(members, member, given), given), given)
     if "suspended" in given:
         if isinstance(suspended := given["suspended"], Sized):  # text such as "no" would be true
@@ -65,10 +75,15 @@ def changed(members: MemberList, member: Member, changes: AccessChanges) -> Memb
         if given["code"] is not None:
             raise UsageError("A code cannot be chosen. `edge-auth visitor` makes one, and None withdraws it.")
         access = replace(access, code=None, one_use=False)
+    if (access.expires or "") > (member.access.expires or ""):
+        # A guest who joins must not keep a year of entry with no badge and no ECG, nor an old code come back to life.
+        access = replace(access, code=None, one_use=False)
     if access.one_use and access.code and len(access.doors) != 1 and members.has_doors:
-        raise UsageError("A code for one use is for one door, since doors decide without asking each other. Name it.")
+        raise SettingError(
+            "doors", "A code for one use is for one door, since doors decide without asking each other. Name it."
+        )
     if access.code and not access.expires:
-        raise UsageError("A visitor's code needs an end. Give one, or withdraw the code.")
+        raise SettingError("expires", "A visitor's code needs an end. Give one, or withdraw the code.")
     withdrawn = {*member.withdrawn_here, *member.access.badges} - {*access.badges} if member.copied_from else ()
     return replace(member.with_access(access), withdrawn_here=tuple(sorted(withdrawn)))
 
@@ -101,7 +116,7 @@ def _with_badges(members: MemberList, member: Member, given: dict[str, Any]) -> 
     for badge in (*wanted, *_each(given.get("add_badge"), normalise_badge)):
         if (holder := members.badge_holder(badge)) and holder != member.id:
             owner = members.name_of(holder)
-            raise UsageError(f"Badge {badge} belongs to {owner}. Take it from them first, or use another.")
+            raise SettingError("badge", f"Badge {badge} belongs to {owner}. Take it from them first, or use another.")
         if badge in access.lost_badges and badge in wanted:
             raise UsageError(f"Badge {badge} was reported lost. If it was found, give it back with --add-badge.")
         if badge not in access.badges:
@@ -127,7 +142,10 @@ def _with_groups(access: Access, given: dict[str, Any]) -> Access:
 
 def _with_limits(members: MemberList, access: Access, given: dict[str, Any]) -> Access:
     if "doors" in given:
-        access = replace(access, doors=tuple(_each(given["doors"], lambda name: members.rules.door_named(name).id)))
+        rules = members.rules
+        own = {rules.door_name(door_id): door_id for door_id in access.doors}  # which may have been removed since
+        ids = _each(given["doors"], lambda name: own.get(str(name)) or rules.door_named(name).id)
+        access = replace(access, doors=tuple(ids))
     if "schedule" in given:
         hours = given["schedule"]
         access = replace(access, schedule=None if hours is None else Schedule.parse(hours).text)
@@ -138,7 +156,9 @@ def _with_limits(members: MemberList, access: Access, given: dict[str, Any]) -> 
         end = given["expires"]
         access = replace(access, expires=None if end is None else last_moment(end).isoformat(timespec="seconds"))
     if given.keys() & {"starts", "expires"} and access.starts and access.expires and access.expires < access.starts:
-        raise UsageError(f"The end, {access.expires}, lies before the start, {access.starts}. Change one of them.")
+        raise SettingError(
+            "expires", f"The end, {access.expires}, lies before the start, {access.starts}. Change one of them."
+        )
     return access
 
 

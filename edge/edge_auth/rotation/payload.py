@@ -73,10 +73,9 @@ class Payload:
             "rules": self.rules,
             "estate": self.estate,
         }
-        entries, packed = map(Entry.to_bytes, chain(self.entries, further)), BytesIO()
-        packed.writelines(
-            pack([part]) for part in chain([json.dumps(manifest).encode()], self.models.values(), entries)
-        )
+        packed = BytesIO()
+        packed.write(pack([json.dumps(manifest).encode(), *self.models.values()]))
+        packed.writelines(pack([entry.to_bytes()]) for entry in chain(self.entries, further))
         return packed
 
     @classmethod

@@ -18,6 +18,7 @@ from edge_auth.api.sessions import Session
 from edge_auth.errors import LockedOutError, NotTheOfficeError, UsageError
 from edge_auth.members.rules import OFFICE
 from edge_auth.members.schedule import first_moment
+from edge_auth.members.settings import SettingError
 from edge_auth.web import words
 from edge_auth.web.guard import caller_of, cookie_name, server_of
 from edge_auth_bridge.errors import EdgeAuthError
@@ -108,8 +109,8 @@ class Page:
     # What they typed
 
     @contextmanager
-    def blame(self, field: str | Callable[[str], str] = "") -> Iterator[None]:
-        """End the block at an error, and keep its message for this field, or for the one that the message gives.
+    def blame(self, field: str = "", *others: str) -> Iterator[None]:
+        """End the block at an error, and keep its message for this field, or for the one of `others` that it is about.
 
         What typing cannot mend goes on top of the page.
         """
@@ -117,7 +118,8 @@ class Page:
             yield
         except EdgeAuthError as error:
             is_typed = isinstance(error, UsageError | LockedOutError) and not isinstance(error, NotTheOfficeError)
-            self.errors[(field(str(error)) if callable(field) else field) if is_typed else ""] = str(error)
+            field = error.setting if isinstance(error, SettingError) and error.setting in others else field
+            self.errors[field if is_typed else ""] = str(error)
             self._status = 429 if isinstance(error, LockedOutError) else 400
 
     def read(self, field: str, parse: Callable[[str], T], *, needed: bool = False) -> T | None:

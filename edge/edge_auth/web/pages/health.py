@@ -40,7 +40,7 @@ def back_up(page: ThisPage) -> Response:
             f"Keep only {words.counted(keep, 'backup')}?", "Older ones are erased now.", "Erase them", "/health"
         )
     if not page.errors:
-        with page.blame(lambda message: word if (word := message.split()[0]) in ("every_days", "keep") else "folder"):
+        with page.blame("folder" if is_new else "", "every_days", "keep"):
             done = page.auth.backup(folder, every_days=1 if every_days is None else every_days, keep=keep or 0)
             lacking = f" After a restore, {len(done.must_enrol)} would have to enrol again." if done.must_enrol else ""
             return page.done("/health", f"Backed up {words.counted(done.people, 'member')} to {done.file}.{lacking}")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import cast
 
 from fastapi import APIRouter
@@ -51,7 +52,7 @@ def new_member(page: ThisPage) -> Response:
     name, badge = page.read("name", visible_name, needed=True), page.read("badge", normalise_badge)
     settings = _access_settings(page)
     if name and not page.errors:
-        with page.blame(lambda message: field_named_in(message, "name")):
+        with page.blame("name", "badge", "expires"):
             person = page.auth.access(name, new=True, **settings | {"badge": badge})
             return page.done(f"/members/{person.id}/enrol", f"Added {person.name}.")
     return new_member_form(page)
@@ -84,8 +85,15 @@ def change_access(page: ThisPage, member_id: str) -> Response:
     settings = {key: value for key, value in _access_settings(page).items() if _mark(value) != page[f"was_{key}"]}
     if page.errors:
         return member(page, member_id)
-    changes = cast(AccessChanges, settings)
-    return _change(page, member_id, field_named_in, lambda name: page.auth.access(name, **changes), "Saved.")
+    with suppress(ValueError, TypeError, KeyError):  # and of the groups, only those that they have ticked or cleared
+        shown, ticked = set(json.loads(page["was_groups"])), set(cast(list[str], settings.pop("groups")))
+        settings |= {"add_group": ticked - shown, "remove_group": shown - ticked}
+    before = page.auth.member(member_id)
+    with page.blame("", "expires", "doors"):
+        after = page.auth.access(before.name, **cast(AccessChanges, settings))
+        withdrawn = " Their visitor's code is withdrawn." if before.code and not after.code else ""
+        return page.done(f"/members/{member_id}", f"Saved.{withdrawn}")
+    return member(page, member_id)
 
 
 @router.post("/members/{member_id}/badges")
@@ -115,6 +123,8 @@ def change_pin(page: ThisPage, member_id: str) -> Response:
 def change_suspension(page: ThisPage, member_id: str) -> Response:
     suspended = not page["resume"]
     notice = "Suspended. No door opens for them." if suspended else "They can come in again."
+    if suspended and not page.is_office:
+        notice = "Suspended at this door only. To shut them out of every door, suspend them on the office."
     return _change(page, member_id, "", lambda name: page.auth.access(name, suspended=suspended), notice)
 
 
@@ -153,9 +163,7 @@ def delete(page: ThisPage, member_id: str) -> Response:
     return page.done("/members", f"{name} is {'forgotten' if page['forget'] else 'deleted'}.")
 
 
-def _change(
-    page: Page, member_id: str, field: str | Callable[[str], str], change: Callable[[str], object], notice: str
-) -> Response:
+def _change(page: Page, member_id: str, field: str, change: Callable[[str], object], notice: str) -> Response:
     name = page.auth.name_of(member_id)
     with page.blame(field):
         change(name)
@@ -177,15 +185,3 @@ def _access_settings(page: Page) -> AccessChanges:
 def _mark(setting: object) -> str:
     """Equal for equal settings, and never empty."""
     return json.dumps(sorted(setting) if isinstance(setting, list | tuple) else setting)
-
-
-def field_named_in(message: str, otherwise: str = "") -> str:
-    """For a refusal that takes more than one field, or the other members, to find."""
-    starts = {
-        "Badge ": "badge",
-        "The end, ": "expires",
-        "That end, ": "expires",
-        "A visitor's code": "expires",
-        "A code for one use": "doors",
-    }
-    return next((field for start, field in starts.items() if message.startswith(start)), otherwise)

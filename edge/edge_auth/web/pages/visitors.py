@@ -6,7 +6,6 @@ from starlette.responses import Response
 from edge_auth.members.changes import visible_name
 from edge_auth.web import words
 from edge_auth.web.page import ThisPage
-from edge_auth.web.pages.members import field_named_in
 
 MOST_SHOWN = 150
 
@@ -22,7 +21,7 @@ def visitors(page: ThisPage) -> Response:
 def invite(page: ThisPage) -> Response:
     name, starts, expires = page.read("name", visible_name, needed=True), page.moment("starts"), page.moment("expires")
     if name and not page.errors:
-        with page.blame(lambda message: field_named_in(message, "name")):
+        with page.blame("name", "expires", "doors"):
             one_use, doors = bool(page["one_use"]), page.each("doors") or None
             visitor = page.auth.add_visitor(name, starts=starts, expires=expires, one_use=one_use, doors=doors)
             where = (
@@ -46,4 +45,5 @@ def withdraw(page: ThisPage, member_id: str) -> Response:
 @router.post("/visitors/unblock")
 def unblock_codes(page: ThisPage) -> Response:
     page.auth.unblock(None)
-    return page.done("/visitors", "Codes, and coming in by touch alone, are unblocked at every door.")
+    where = "every door" if page.is_office else "this door"
+    return page.done("/visitors", f"Codes, and coming in by touch alone, are unblocked at {where}.")
