@@ -107,7 +107,7 @@ class Doors(Base):
             # Nothing opens unless the log has it.
             detail = f"{rules.door_name(door_id)}: {mode.replace('_', ' ')} until {end:%Y-%m-%d %H:%M}"
             self._device.log().append(Note(Event.ORDERED, detail=detail))
-            others = (order for order in rules.orders if order.door != door_id)
+            others = (order for order in rules.orders if not (order.door == door_id and order.is_hold))
             members.rules = replace(rules, orders=(*others, Order(door_id, mode, self.actor, now, seconds)))
         return now.unix_s + seconds
 
@@ -125,6 +125,12 @@ class Doors(Base):
                     orders.append(Order(door_id, Mode.NORMAL, self.actor, now, minutes * 60))
             members.rules = replace(rules, orders=tuple(orders))
         self._device.note(Note(Event.ORDERED, detail=f"{door or 'every door'}: lock"))
+        # Another door goes by its own clock, and cannot tell from ours how long the order lasts.
+        if not now.trusted and (left := {each.door for each in rules.periods} & set(ids) - {OFFICE}):
+            raise UsageError(
+                "Holds are ended. But the clock here is not synchronised, so a period may go on at "
+                f"{', '.join(sorted(map(rules.door_name, left)))}. Order a lockdown, or remove the period."
+            )
 
     def lockdown(self, door: str | None = None) -> None:
         """Let nobody in until `end_lockdown`. The exit button works. At a door of a site, it shuts only that door."""
@@ -136,14 +142,18 @@ class Doors(Base):
                 members.rules = members.rules.locked_down(door_id, self.actor, members.clock.now())
         self._device.note(Note(Event.ORDERED, detail=f"{words}: lockdown"))
 
-    def end_lockdown(self, door: str | None = None) -> None:
-        """A door of a site ends only its own, and an office only those that it ordered."""
+    def end_lockdown(self, door: str | None = None) -> list[str]:
+        """A door of a site ends only its own, and an office only those that it ordered.
+
+        Returns the doors that were meant and stay in lockdown, as it was ordered at the other end.
+        """
         with self._device.members() as members, members.transaction():
             (door_id, words), rules = self._doors_meant(members, door), members.rules
             if members.has_joined:
                 if not members.store.setting("lockdown_by"):
                     members.require_office("There is no lockdown of this door's own to end.")
                 members.store.put_setting("lockdown_by", None)
+                members.store.put_setting("ended_holds", [order.since for order in rules.orders if order.is_hold])
             else:
                 orders = []
                 for order in rules.orders:
@@ -153,6 +163,8 @@ class Doors(Base):
                         orders += [order._replace(door=each.id) for each in rules.doors if each.id != door_id]
                 members.rules = replace(rules, orders=tuple(orders))
             self._device.log().append(Note(Event.ORDERED, detail=f"{words}: end of lockdown"))
+        shut = (each.name for each in self.doors() if each.mode is Mode.LOCKDOWN)
+        return [name for name in shut if not door_id or name == words]
 
     # The site
 

@@ -16,11 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     auth = EdgeAuth(args.store)
-    auth.end_lockdown(args.door) if args.end else auth.lockdown(args.door)
-    text = (
-        "The lockdown is ended."
-        if args.end
-        else "Lockdown is ordered. `edge-auth status` shows any door that lacks it."
-    )
-    output.report_done(args, {"lockdown": not args.end}, text)
+    if not args.end:
+        auth.lockdown(args.door)
+        is_shut, text = True, "Lockdown is ordered. `edge-auth status` shows any door that lacks it."
+    elif still := auth.end_lockdown(args.door):
+        is_shut, text = True, f"Still in lockdown: {output.names(still)}. End it on the computer where it was ordered."
+    else:
+        is_shut, text = False, "The lockdown is ended."
+    output.report_done(args, {"lockdown": is_shut}, text)
     return 0

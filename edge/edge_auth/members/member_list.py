@@ -197,6 +197,9 @@ class MemberList:
         """The rules as they apply at this device's own door."""
         with self.transaction(write=False):
             rules, door_id, is_stale = self.rules, self.door_id, False
+            if ended := [Moment(*since) for since in self.store.setting("ended_holds", ())]:  # by this door's lockdown
+                orders = (order for order in rules.orders if not (order.is_hold and order.since in ended))
+                rules = replace(rules, orders=tuple(orders))
             regime = rules.regime(door_id, now, self.clock.wall_time(now))
             if self.has_joined:
                 door, news = rules.door(door_id), self.store.setting("news")

@@ -73,6 +73,10 @@ class Order(NamedTuple):
     since: Moment
     seconds: float | None = None
 
+    @property
+    def is_hold(self) -> bool:
+        return self.mode in (Mode.OPEN, Mode.BADGE_ONLY)
+
     def holds(self, now: Moment) -> bool:
         """After a restart or at another door, an opening holds only if both clocks can be believed."""
         return self.seconds is None or now.since_elsewhere(self.since) < self.seconds
@@ -164,11 +168,11 @@ class Rules:
         return [period for period in own if wall_time and self._allows(period.schedule, wall_time)]
 
     def locked_down(self, door_id: str | None, by: str, now: Moment) -> "Rules":
-        """What was held open does not open again when the lockdown ends."""
+        """What was held open does not open again when the lockdown ends, nor does a period that `lock` has ended."""
         kept = [
             order
             for order in self.orders
-            if (door_id and order.door != door_id) or (order.mode == Mode.LOCKDOWN and order.door != door_id)
+            if order.mode == Mode.NORMAL or (order.door != door_id and (door_id or order.mode == Mode.LOCKDOWN))
         ]
         return replace(self, orders=(*kept, Order(door_id, Mode.LOCKDOWN, by, now)))
 

@@ -96,7 +96,9 @@ def lockdown(page: ThisPage) -> Response:
 def end_lockdown(page: ThisPage) -> Response:
     where = page["door"] or "every door"
     page.confirm(f"End the lockdown of {where}?", "Members can come in again, and open hours apply.", "End it", "/")
-    page.auth.end_lockdown(page["door"] or None)
+    if still := page.auth.end_lockdown(page["door"] or None):
+        page.errors[""] = f"Still in lockdown: {', '.join(still)}. End it on the computer where it was ordered."
+        return overview(page)
     return page.done("/", f"Ended the lockdown of {where}.")
 
 
