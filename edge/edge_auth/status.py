@@ -17,6 +17,7 @@ from edge_auth.audit.tallies import Day
 from edge_auth.device import Device
 from edge_auth.errors import AuditError
 from edge_auth.members import lockout
+from edge_auth.members.member import Member
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.rules import Door, Mode, Regime
 from edge_auth.results import Reason
@@ -134,6 +135,7 @@ def status(device: Device) -> Status:
         tag = "" if door.is_here else door.name
         own = [entry for entry in recent if entry.door == tag]
         findings += _of_door(door, condition, own, has_broker, names)
+        findings += _of_suspensions(door.name, [records[key] for key in condition.suspended if key in records])
         findings += _of_signal(door.name, own, [day for day in days if day.door == tag])
     findings += _of_members(recent, names, now.unix_s)
     for name in sorted(name for name, member_id in ids.items() if member_id not in records):
@@ -199,6 +201,14 @@ def _of_door(
         elif key in (lockout.IDENTIFY, lockout.CODES):
             what = "visitors' codes are" if key == lockout.CODES else "identification is"
             yield finding("blocked", Level.PROBLEM, f"{what} blocked.", "Run `edge-auth unblock --identify`.")
+
+
+def _of_suspensions(door: str, records: Sequence[bytes]) -> Iterator[Finding]:
+    for member in map(Member.from_bytes, records):
+        if not member.access.suspended:
+            text = f"{door}: {member.name} was suspended at that door, and still comes in at the others."
+            advice = "Suspend them here too, or resume them at that door."
+            yield Finding("suspended_at_door", Level.WARNING, text, advice, door, member.name)
 
 
 def _of_signal(door: str, recent: Sequence[Entry], days: Sequence[Day]) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from edge_auth.api import EdgeAuth
 from edge_auth.cli import output
 from edge_auth.errors import UsageError
 from edge_auth.members.listing import Listing, access_in_words
+from edge_auth.members.rules import OFFICE
 from edge_auth.members.settings import AccessChanges
 
 EXAMPLE = """edge-auth access alice --schedule "mon-fri 08:00-18:00" --expires 2030-03-31
@@ -86,6 +87,8 @@ def run(args: argparse.Namespace) -> int:
             raise UsageError("A PIN is one person's. Give it to each in turn.")
         changes["pin"] = _ask_for_pin()
     people = auth.access_many(names, new=args.new, **changes)
+    if changes.get("suspended") and auth.door_rules().door_id != OFFICE:
+        output.note("That holds at this door only. To shut them out of every door, suspend them on the office.")
     report = output.report_done if changes or args.new else output.report
     data = [{key: getattr(person, key) for key in JSON_FIELDS} for person in people]
     if len(args.names) == 1:

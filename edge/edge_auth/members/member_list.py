@@ -344,6 +344,8 @@ class MemberList:
             if earlier:
                 self._erase_parts(earlier, kept=member)
             self._count_in_site(member.standing, instead_of=earlier)
+            if member.copied_from == OFFICE:
+                self._note_suspension(member.id, member.access.suspended and member.suspended_by != OFFICE)
             self.store.put("member", member.id, member.to_bytes())
             if earlier is None or earlier.name != member.name:
                 self.put_name(member.name, member.id)
@@ -390,6 +392,7 @@ class MemberList:
             else:
                 self._erase_leftovers(member_id)
             self._count_in_site(Standing(), instead_of=member)
+            self._note_suspension(member_id, False)
             self.store.erase("member", member_id)
             self._strike_name(name, member_id)
             self.clear_counters(lockout.ecg(member_id), lockout.pin(member_id), lockout.uses(member_id))
@@ -408,6 +411,10 @@ class MemberList:
     def forgotten(self) -> set[str]:
         """The ids of those whose name is to stay out of the log."""
         return set(self.store.intact_keys("forgotten"))
+
+    def suspended_here(self) -> list[str]:
+        """At a door of a site: the ids of those whom it has suspended on its own word."""
+        return list(json.loads(self.store.intact("setting", "suspended_here") or "[]"))
 
     def site(self) -> "SiteCalibration":
         """What the members' enrolments show about this site's sensors."""
@@ -511,6 +518,11 @@ class MemberList:
                 compared, near = pairs.get(each.sensor, (0, 0))
                 pairs[each.sensor] = compared + sign * each.compared, near + sign * each.near
             self.store.put_setting("site", site | {"pairs": {key: sums for key, sums in pairs.items() if any(sums)}})
+
+    def _note_suspension(self, member_id: str, is_own: bool) -> None:
+        """Kept apart from the members, so that a report to the office need not read them all."""
+        if (member_id in (ids := set(self.suspended_here()))) != is_own:
+            self.store.put_setting("suspended_here", sorted(ids ^ {member_id}))
 
     def _share(self, key: str, data: Callable[[], bytes]) -> None:
         if self.has_doors:

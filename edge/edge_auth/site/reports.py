@@ -41,6 +41,7 @@ class Condition:
     without_ecg: int = 0  # members who have an ECG at the office, but no template here
     locked_down_by: str | None = None  # at the door itself
     is_stale: bool = False
+    suspended: list[str] = field(default_factory=list)  # the ids of those whom the door itself has suspended
 
     @classmethod
     def received(cls, fields: Mapping[str, Any]) -> "Condition":
@@ -57,6 +58,7 @@ class Condition:
             int(fields["without_ecg"]),
             _text(fields["locked_down_by"] or "") or None,
             bool(fields["is_stale"]),
+            [_text(member_id) for member_id in fields.get("suspended", [])[:_MOST_LISTED]],
         )
 
 
@@ -67,8 +69,9 @@ def condition_of(members: MemberList, without_ecg: int = 0) -> Condition:
         seal, door = held_seal(members), members.door_rules(now)
         blocked = [key for key, counter in members.counters().items() if counter.failures >= lockout.ALARM_AT]
         by = members.store.setting("lockdown_by") if door.regime.mode is Mode.LOCKDOWN else None
-    stamp = seal.version.stamp if seal else 0
-    return Condition(stamp, None, now.trusted, sorted(blocked)[:_MOST_LISTED], without_ecg, by, door.is_stale)
+        suspended = members.suspended_here()[:_MOST_LISTED]
+    stamp, blocked = seal.version.stamp if seal else 0, sorted(blocked)[:_MOST_LISTED]
+    return Condition(stamp, None, now.trusted, blocked, without_ecg, by, door.is_stale, suspended)
 
 
 def count_without_ecg(members: MemberList) -> int:

@@ -119,6 +119,8 @@ def advice(finding: Finding) -> Advice:
             return Advice("If it was not a thief, unblock it.", "/visitors#unblock", "Unblock")
         case "turned_away":
             return Advice("Ask if that was them. If so, add a visit.", member, "Open member")
+        case "suspended_at_door":
+            return Advice(finding.advice, member, "Open member")
         case "damaged":
             return Advice("Start their enrolment afresh.", member, "Open member")
         case "alarm":
