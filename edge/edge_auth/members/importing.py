@@ -1,6 +1,6 @@
 """Making the member list what a spreadsheet says: all rows or none."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -12,6 +12,7 @@ from edge_auth.members.member import Member
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.settings import AccessChanges, changed
 from edge_auth.members.spreadsheet import REMOVED_BY, DateOrder, Row, Sheet, date_order, settings_of
+from edge_auth.store.store import Store
 
 _ERRORS_SHOWN = 20
 
@@ -38,20 +39,40 @@ class Imported:
     dry_run: bool
 
 
-class _DryRunError(Exception):
-    """Rolls the transaction back."""
+class _Draft(Store):
+    """What an import reads of a store, copied into memory, so that a dry run keeps no lock from the door."""
+
+    generation = 0
+
+    def __init__(self, store: Store) -> None:
+        with store.transaction(write=False):
+            self._records = {kind: store.scan(kind) for kind in ("member", "name", "badge", "counter", "setting")}
+
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def get(self, kind: str, key: str) -> bytes | None:
+        return self._records.get(kind, {}).get(key)
+
+    def put(self, kind: str, key: str, data: bytes) -> None:
+        self._records.setdefault(kind, {})[key] = data
+
+    def erase(self, kind: str, key: str) -> None:
+        self._records.get(kind, {}).pop(key, None)
+
+    def scan(self, kind: str) -> dict[str, bytes]:
+        return dict(self._records.get(kind, {}))
 
 
 def import_sheet(
     members: MemberList, sheet: Sheet, *, dry_run: bool, dates: DateOrder | None, suspend_absent: bool
 ) -> Imported:
-    """A dry run makes the very same changes, and takes them back. Raises SpreadsheetError with every row at fault."""
-    with suppress(_DryRunError), members.transaction():
+    """A dry run makes the very same changes in a copy. Raises SpreadsheetError with every row at fault."""
+    if dry_run:
+        members = MemberList(_Draft(members.store), members.clock)
+    with members.transaction():
         members.require_office()
-        imported = _Import(members, sheet, dates or date_order(sheet.rows)).run(dry_run, suspend_absent)
-        if dry_run:
-            raise _DryRunError
-    return imported
+        return _Import(members, sheet, dates or date_order(sheet.rows)).run(dry_run, suspend_absent)
 
 
 class _Import:
@@ -139,6 +160,9 @@ class _Import:
                 self._notes.append(
                     f"Row {row.number}: `{column}` is empty, so {name} keeps theirs. Write {word} to remove it."
                 )
+        if before and before.suspended and not listing.suspended:
+            # The sheet may be older than the suspension.
+            self._notes.insert(0, f"Row {row.number} ends the suspension of {name}. Empty that cell to keep it.")
         what = differences(before or Listing(name), listing)
         return Change(
             row.number, name, not member, what if member else "; ".join(filter(None, ("added", what))), after.id

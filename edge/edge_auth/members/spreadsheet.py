@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from edge_auth.errors import SpreadsheetError, UsageError
@@ -50,6 +50,7 @@ _NO = ("no", "n", "false", "0", "nein", "non", "falsch", "faux")
 _DATE = re.compile(r"(\d{1,4})([-./])(\d\d?)\2(\d{1,4})\.?(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I | re.A)
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _MAX_ROWS_ABOVE_HEADINGS = 10
+_SECOND = timedelta(seconds=1)
 
 
 class Row(NamedTuple):
@@ -61,8 +62,14 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
-        cells = self.cells
-        return cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip()
+        name, first, last = (self.cells.get(column, "") for column in ("name", "first_name", "last_name"))
+        if not name:
+            return f"{first} {last}".strip()
+        # Beside only Surname or only First name, a column headed Name often has the other half.
+        is_half = len(self.cells.keys() & {"first_name", "last_name"}) == 1
+        return (
+            f"{first} {name} {last}".strip() if is_half and (first or last).casefold() not in name.casefold() else name
+        )
 
 
 class Sheet(NamedTuple):
@@ -75,6 +82,8 @@ def as_rows(people: Iterable[Listing]) -> Iterator[Iterable[str]]:
     yield COLUMNS
     for person in people:
         starts, expires = (text or "" for text in (person.starts, person.expires))
+        if expires.endswith("T00:00:00"):  # which would be read back as the whole of that day
+            expires = (max(datetime.fromisoformat(expires), datetime.min + _SECOND) - _SECOND).isoformat()
         yield (
             person.name,
             "; ".join(person.badges),
