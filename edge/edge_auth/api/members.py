@@ -232,14 +232,13 @@ class Members(Base):
         with self._device.members() as members, members.transaction(write=False):
             member = members.find(name)
             held = describe_holdings(members, member) if member else {"member": None}
-        name = clean_name(name)
-        entries = [
-            entry
-            for entry in self._device.log().oldest_first()
-            if (member and entry.member_id == member.id) or (entry.name == name and not (member and entry.member_id))
-        ]
+            present = members.ids().values()
+        name, log = clean_name(name), self._device.log()
+        # Those who once had this name and now have another are not meant.
+        ids = {member.id} if member else {e.member_id for e in log.oldest_first() if e.name == name} - {"", *present}
+        entries = [e for e in log.oldest_first() if e.member_id in ids or (e.name == name and not e.member_id)]
         if not (member or entries):
-            raise UnknownNameError(f"Neither the member list nor the log has {name}. See `edge-auth list`.")
+            raise UnknownNameError(f"No member, past or present, is now called {name}. See `edge-auth list`.")
         self._device.note(Note(Event.DISCLOSED, name, member_id=member.id if member else entries[-1].member_id))
         return {"name": name, **held, "log": [entry.as_object() for entry in entries]}
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from edge_auth.api import EdgeAuth
 from edge_auth.cli import output
+from edge_auth.cli.group import require_group
 from edge_auth.errors import UsageError
 from edge_auth.members.listing import Listing, access_in_words
 from edge_auth.members.rules import OFFICE
@@ -82,6 +83,8 @@ def run(args: argparse.Namespace) -> int:
     names = args.names or [person.name for person in auth.search(group=args.in_group, count=sys.maxsize).people]
     if not names:
         raise UsageError(f"Nobody is in the group {args.in_group}. `edge-auth group` lists them.")
+    if "remove_group" in changes:
+        require_group(auth, args.remove_group)
     if changes.get("pin"):
         if len(names) > 1:
             raise UsageError("A PIN is one person's. Give it to each in turn.")

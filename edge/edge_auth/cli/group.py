@@ -6,6 +6,7 @@ import sys
 from edge_auth.api import EdgeAuth
 from edge_auth.cli import output
 from edge_auth.errors import UsageError
+from edge_auth.members.credentials import clean_group
 
 EXAMPLE = """edge-auth group
 edge-auth group inducted --add alice bob"""
@@ -16,6 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     change = parser.add_mutually_exclusive_group()
     change.add_argument("--add", nargs="+", metavar="NAME", help="put these people in it")
     change.add_argument("--remove", nargs="+", metavar="NAME", help="take them out")
+
+
+def require_group(auth: EdgeAuth, group: str) -> None:
+    """A misspelt group would seem to be taken from somebody who keeps it."""
+    if clean_group(group) not in auth.groups():
+        raise UsageError(f"There is no group {group}, so nothing was changed. `edge-auth group` lists them.")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if args.add:
         auth.access_many(args.add, add_group=args.group)
     elif args.remove:
+        require_group(auth, args.group)
         auth.access_many(args.remove, remove_group=args.group)
     names = [person.name for person in auth.search(group=args.group, count=sys.maxsize).people]
     report = output.report_done if args.add or args.remove else output.report
