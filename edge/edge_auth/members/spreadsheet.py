@@ -66,10 +66,9 @@ class Row(NamedTuple):
         if not name:
             return f"{first} {last}".strip()
         # Beside only Surname or only First name, a column headed Name often has the other half.
-        is_half = len(self.cells.keys() & {"first_name", "last_name"}) == 1
-        return (
-            f"{first} {name} {last}".strip() if is_half and (first or last).casefold() not in name.casefold() else name
-        )
+        if len(self.cells.keys() & {"first_name", "last_name"}) == 1 and not _words(first or last) <= _words(name):
+            return f"{first} {name} {last}".strip()
+        return name
 
 
 class Sheet(NamedTuple):
@@ -165,6 +164,10 @@ def settings_of(row: Row, order: DateOrder | None) -> dict[str, Any]:
             key = "badges" if column == "badge" else column
             settings[key] = None if cell.casefold() in REMOVED_BY[column] else read(cell, order)
     return settings
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _columns(headings: Iterable[str]) -> list[str | None]:

@@ -31,6 +31,8 @@ def test_groups_rules_and_many_at_once(cli, files):
     assert cli("rule", "add", "--group", "inducted").out == "every door: inducted, always\n"
     assert cli("verify", "alice", "--file", files["alice later"], "--json").json["reason_code"] == "not_this_door"
     assert "for every member: office" in cli("rule", "remove", "--group", "inducted").out
+    for slip in (("group", "student", "--remove", "bob"), ("access", "bob", "--remove-group", "student")):
+        assert "There is no group student," in cli(*slip).err
     assert cli("group", "--json").json == {"groups": {"students": 2}}
 
 
@@ -43,7 +45,7 @@ def test_holidays_periods_and_orders_show_in_status(cli):
     for words in ("period add --badge-only daily", "hold --minutes 5", "lock", "lockdown", "lockdown --end"):
         assert cli(*words.split()).code == 0
         modes.append(mode())
-    assert modes == ["badge_only", "open", "normal", "lockdown", "badge_only"]
+    assert modes == ["badge_only", "open", "normal", "lockdown", "normal"]
     assert (cli("unlock").code, cli("status").code) == (2, 1)
 
 

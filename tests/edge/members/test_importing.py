@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from edge_auth.errors import SpreadsheetError
-from edge_auth.members import spreadsheet
+from edge_auth.members import importing, spreadsheet
 from tests.edge.store.support import api, dump
 
 CLEAN = "name,badge,expires,groups\nZoë Müller,12,2030-03-31,paid\nRenée,13; 14,2030-01-02,\n"
@@ -17,6 +17,11 @@ SAVED = {
     "British dates": CLEAN.replace("2030-03-31", "31/03/2030").replace("2030-01-02", "02/01/2030").encode(),
     "month names and a total": CLEAN.replace("2030-03-31", "31-Mar-30")
     .replace("2030-01-02,", '"January 2, 2030",n/a\nTotal,39')
+    .encode(),
+    "Name and Surname": CLEAN.replace("name,", "Name,Surname,").replace("ë M", "ë,M").replace("ée,", "ée,,").encode(),
+    "a whole name, and a column to sort by": CLEAN.replace("name,", "Name,Surname,")
+    .replace("ller,", "ller,Müller,")
+    .replace("ée,", "ée,,")
     .encode(),
     "old Mac line ends": CLEAN.replace("\n", "\r").encode(),
     "a separator line": f"sep=;\n{GERMAN}".encode(),
@@ -48,6 +53,30 @@ def test_a_dry_run_shows_what_the_import_then_does(auth):
     assert [change[:4] for change in planned.changes] == [change[:4] for change in auth.import_members(data).changes]
     assert [change.what for change in planned.changes] == ["badge: 815", "badge: 4711; suspended: yes", "added"]
     assert [entry.name for entry in auth.log(event="access_changed").entries] == ["alice", "bob", "carol"]
+
+
+def test_a_dry_run_holds_no_lock(auth, monkeypatch):
+    differences = importing.differences
+
+    def meanwhile(*listings):
+        auth.access("alice", suspended=True)
+        return differences(*listings)
+
+    monkeypatch.setattr(importing, "differences", meanwhile)
+    assert auth.import_members(b"name\ncarol\n", dry_run=True).changes[0].is_new
+    assert [(each.name, each.suspended) for each in auth.people()] == [("alice", True), ("bob", False)]
+
+
+def test_an_old_sheet_points_out_the_suspension_that_it_ends(auth):
+    sheet = auth.members_csv().encode()
+    auth.access("bob", suspended=True)
+    assert "ends the suspension of bob" in auth.import_members(sheet, dry_run=True).notes[0]
+
+
+def test_an_end_at_midnight_gains_no_day_in_a_sheet(auth):
+    auth.access("bob", expires="2030-04-01 00:00")
+    auth.import_members(auth.members_csv().encode())
+    assert auth.access("bob").expires == "2030-03-31T23:59:59"
 
 
 def test_every_bad_row_is_named_and_nothing_is_changed(auth):

@@ -4,10 +4,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from edge_auth.errors import DamagedRecordError, SiteError, UsageError
+from edge_auth import enrolling
+from edge_auth.errors import DamagedRecordError, SiteError, UnknownNameError, UsageError
 from edge_auth.members import lockout, settings
 from tests.edge.site.support import claim
-from tests.edge.store.support import BOB, PIN, Row, api, stranger
+from tests.edge.store.support import BOB, PIN, Row, api, recording, stranger
 
 MONDAY = datetime(2030, 3, 4)
 
@@ -215,6 +216,17 @@ class TestOrders:
             seen.append(mode(auth))
         assert seen == ["open", "normal", "normal", "open", "normal", "open"]
 
+    def test_a_period_that_was_ended_stays_so_after_a_hold_and_a_lockdown(self, auth):
+        auth.add_period("open", "daily 11:00-14:00")
+        auth.lock()
+        auth.hold_open(timedelta(minutes=5))
+        seen = [mode(auth)]
+        wait(auth, minutes=6)
+        seen.append(mode(auth))
+        auth.lockdown()
+        auth.end_lockdown()
+        assert [*seen, mode(auth)] == ["open", "normal", "normal"]
+
     def test_badge_only_is_for_a_sound_badge_of_somebody_who_may_come_in(self, auth):
         for _ in range(lockout.FIRST_BLOCK_AT):
             claim(auth, "815", stranger())
@@ -231,3 +243,37 @@ class TestOrders:
     def test_unlock_says_when_no_door_runs(self, auth):
         with pytest.raises(SiteError, match="not running"):
             auth.unlock()
+
+
+def test_a_guest_who_joins_does_not_keep_their_code(auth):
+    code = auth.add_visitor("guest").code
+    auth.access("guest", expires="2030-03-04 18:00")
+    assert code_gives(auth, code) == "right_code"
+    wait(auth, days=7)
+    assert "code: none" in auth.import_members(b"name,badge,expires\nguest,3,2031-03-31\n").changes[0].what
+    with auth._device.members() as members:
+        assert members.by_code(code) is None
+
+
+@pytest.mark.parametrize("change", [lambda auth: auth.delete("carol"), lambda auth: auth.rename("carol", "Carol Roth")])
+def test_nobody_is_enrolled_under_a_name_that_went_during_the_capture(auth, monkeypatch, change):
+    auth.access("carol", new=True, suspended=True)
+    capture_visit = enrolling.capture_visit
+
+    def meanwhile(*arguments):
+        change(auth)
+        return capture_visit(*arguments)
+
+    monkeypatch.setattr(enrolling, "capture_visit", meanwhile)
+    with pytest.raises(UsageError, match="renamed or deleted"):
+        auth.enroll("carol", recording(stranger()))
+    assert "carol" not in [each.name for each in auth.people()]
+
+
+def test_a_disclosure_follows_the_person_and_not_the_name(auth):
+    claim(auth)
+    auth.rename("alice", "Alice Roth")
+    with pytest.raises(UnknownNameError):
+        auth.disclose("alice")
+    auth.delete("Alice Roth")
+    assert [entry["event"] for entry in auth.disclose("Alice Roth")["log"]] == ["accepted", "renamed", "deleted"]

@@ -1,7 +1,6 @@
 import shutil
 import signal
 import sys
-import threading
 import time
 from datetime import timedelta
 
@@ -28,6 +27,18 @@ def has_all_entries(site):
     return decisions(site.office, "back") == decisions(site.back)
 
 
+def kept_templates(heard):
+    """How many members' templates the broker holds. It may hear of one more than once."""
+    return sum(bool(payload) for name, payload in dict(list(heard)).items() if "/keys/" in name)
+
+
+def until_published(site, heard):
+    """The head comes after its parts."""
+    with site.office._device.members() as members:
+        stamp = b"%d" % members.shared.version.stamp
+    until(lambda: any(stamp in payload[: link._HINT_BYTES] for _, payload in list(heard)))
+
+
 def play_again(client, heard):
     """As a broker would that has kept every message, in their order and then backwards."""
     for name, payload in (*(copy := list(heard)), *reversed(copy)):
@@ -38,9 +49,12 @@ def test_changes_flow_out_and_entries_flow_back_and_the_broker_sees_no_name(link
     _, heard = broker.client(bytes)
     assert claim(linked.back) == "match"
     until(lambda: has_all_entries(linked))
+    # What is retained comes before what is new, and the first sending of all must be over.
+    until(lambda: kept_templates(heard) == 2 and any(name.endswith("/ack") for name, _ in list(heard)))
     before = len(heard)
     linked.office.access("alice", suspended=True)
     linked.settle()
+    until_published(linked, heard)
     assert sum(len(payload) for _, payload in heard[before:]) < 20_000
     assert claim(linked.back) == "suspended"
     linked.office.forget("alice")
@@ -50,7 +64,7 @@ def test_changes_flow_out_and_entries_flow_back_and_the_broker_sees_no_name(link
         secrets = [b"alice", b"back", b"keeper", members.named("bob").id.encode(), members.membership.site_id.encode()]
     everything = b"".join(name.encode() + payload for name, payload in heard)
     assert [secret for secret in secrets if secret in everything] == []
-    assert sum(bool(payload) for name, payload in dict(heard).items() if "/keys/" in name) == 1
+    until(lambda: kept_templates(heard) == 1)
 
 
 def test_a_door_that_was_off_catches_up_while_the_office_is_off(linked, broker):
@@ -58,9 +72,8 @@ def test_a_door_that_was_off_catches_up_while_the_office_is_off(linked, broker):
     _, heard = broker.client(bytes)
     linked.office.delete("alice")
     linked.office.enroll("carol", recording(ALICE), badge="3")
-    with linked.office._device.members() as members:
-        stamp = b"%d" % members.shared.version.stamp
-    until(lambda: any(stamp in payload[: link._HINT_BYTES] for _, payload in list(heard)))
+    until(lambda: any("/model/" in name for name, _ in list(heard)))  # which the office sends once, after it starts
+    until_published(linked, heard)
     linked.stop(linked.office)
     linked.start(linked.back)
     until(lambda: [each.name for each in linked.back.people()] == ["bob", "carol"])
@@ -111,20 +124,22 @@ def test_heads_from_somebody_else_hold_no_revocation_back(linked, broker, monkey
     until(lambda: any(each.suspended for each in linked.back.people()))
 
 
-def test_replays_are_neither_contact_nor_news(linked, broker):
-    linked.office.limit_silence("back", 0.1)
+def test_replays_are_neither_contact_nor_news(linked, broker, monkeypatch):
     client, heard = broker.client(bytes)
+    linked.office.limit_silence("back", 0.1)
     linked.settle()
     until(lambda: claim(linked.back) == "match")
+    until(lambda: {"report", "ack"} <= {name.rpartition("/")[2] for name, _ in list(heard)})
     linked.stop()
     heard_s = linked.office.doors()[1].last_contact_unix_s
     with linked.back._device.members() as members:
         members.store.put_setting("news", None)
+    checked, check, recorded = [], link._Tokens.check, list(heard)
+    monkeypatch.setattr(link._Tokens, "check", lambda *arguments: checked.append(True) or check(*arguments))
     for each in (linked.office, linked.back):
+        checked.clear()
         linked.start(each)
-        time.sleep(1)
-        play_again(client, heard)
-        time.sleep(0.5)
+        until(lambda: play_again(client, recorded) or len(checked) > len(recorded))
         linked.stop(each)
     assert (linked.office.doors()[1].last_contact_unix_s, claim(linked.back)) == (heard_s, "no_news")
 
@@ -132,10 +147,10 @@ def test_replays_are_neither_contact_nor_news(linked, broker):
 def test_parts_that_the_broker_has_lost_are_sent_again(linked, broker):
     linked.stop(linked.back)
     client, heard = broker.client(bytes)
-    until(lambda: sum("/keys/" in name for name, _ in heard) == 2)
+    until(lambda: kept_templates(heard) == 2)
     linked.office.enroll("carol", recording(stranger()), badge="3")
-    until(lambda: sum("/keys/" in name for name, _ in heard) == 3 and heard[-1][0].endswith("/head"))
-    for name in {name for name, _ in heard if "/keys/" in name or "/list/" in name}:
+    until_published(linked, heard)
+    for name in {name for name, _ in list(heard) if "/keys/" in name or "/list/" in name}:
         client.publish(name, b"", qos=1, retain=True).wait_for_publish()
     linked.start(linked.back)
     linked.settle()
@@ -207,7 +222,7 @@ def test_a_stolen_door_cannot_upset_the_office_and_is_emptied_once_removed(linke
     until(lambda: not linked.back.people())
     assert linked.back.door_rules().regime.mode == "lockdown"
     assert not linked.office.log(event="fault").entries
-    until(lambda: not any(data for name, data in dict(list(heard)).items() if "/keys/" in name))
+    until(lambda: not kept_templates(heard))
 
 
 def test_a_wrong_account_is_found_when_it_is_set(linked, broker):
@@ -273,8 +288,10 @@ class TestTheRealService:
 
     def test_an_unlock_that_waited_for_a_stopped_service_opens_nothing(self, linked, rig):
         rig.service.send_signal(signal.SIGSTOP)
-        threading.Timer(6.5, rig.service.send_signal, [signal.SIGCONT]).start()
-        with pytest.raises(EdgeAuthError, match="has stopped"):
-            EdgeAuth(linked.back.folder).unlock()
+        try:
+            with pytest.raises(EdgeAuthError, match="has stopped"):
+                EdgeAuth(linked.back.folder).unlock()
+        finally:
+            rig.service.send_signal(signal.SIGCONT)
         rig.expect("try_again: a remote command came too late")
         assert True not in iter(lambda: rig.relay.next_order(0.5), None)

@@ -94,6 +94,49 @@ class TestTheList:
         assert (claim(site.back), claim(site.office)) == ("lockdown", "match")
         assert ("lockdown", "back") in codes(site.office)
 
+    def test_the_office_sees_a_suspension_at_a_door_until_either_end_settles_it(self, site):
+        def named():
+            site.carry()
+            return [
+                (each.door, each.name) for each in site.office.status().findings if each.code == "suspended_at_door"
+            ]
+
+        site.back.access_many(["alice", "bob"], suspended=True)
+        assert sorted(named()) == [("back", "alice"), ("back", "bob")]
+        site.office.access("alice", suspended=True)
+        site.back.access("bob", suspended=False)
+        assert named() == []
+        site.office.access("alice", suspended=False)
+        assert named() == [("back", "alice")]
+
+    def test_a_lockdown_at_a_door_ends_a_hold_and_only_that_door_ends_it(self, site):
+        site.office.hold_open(timedelta(hours=1), "back")
+        site.back.lockdown()
+        site.carry()
+        assert (site.office.end_lockdown("office"), site.office.end_lockdown()) == ([], ["back"])
+        assert (site.back.end_lockdown(), site.back.door_rules().regime.mode) == ([], "normal")
+        site.office.hold_open(timedelta(hours=1), "back")
+        site.carry()
+        assert site.back.door_rules().regime.mode == "open"
+
+    def test_lock_says_when_another_door_cannot_time_it(self, site):
+        site.office.add_period("open", "daily", door="back")
+        site.office.clock.trust = False
+        with pytest.raises(UsageError, match="may go on at back"):
+            site.office.lock()
+
+    def test_a_used_code_does_not_move_to_another_door(self, site):
+        code = site.office.add_visitor("plumber", expires="2099-01-01", one_use=True, doors=["office"]).code
+        assert site.office.begin(code=code).decision.accepted
+        site.office.access("plumber", doors=["back"])
+        site.carry()
+        assert not site.back.begin(code=code).decision.accepted
+
+    def test_the_exported_list_reads_back_after_a_door_is_removed(self, site):
+        site.office.access("alice", doors=["back"])
+        site.office.remove_door("back")
+        assert site.office.import_members(site.office.members_csv().encode()).changes == ()
+
     def test_a_door_keeps_what_it_learned_and_its_counters_until_the_office_says_otherwise(self, site):
         with site.back._device.members() as members:
             assert learn(members, "alice")

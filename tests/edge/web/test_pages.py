@@ -48,6 +48,7 @@ def test_a_member_is_added_with_all_settings_and_the_log_names_who_did_it(site, 
         ("/hold", {"door": "office"}, "until", "soon"),
         ("/log/retention", {}, "days", "a year"),
         ("/backups", {"every_days": "1", "keep": "3"}, "folder", "stick"),
+        ("/backups", {"folder": "/media/stick", "keep": "3"}, "every_days", "366"),
         ("/accounts", {}, "name", "door"),
         ("/tokens", {}, "token_name", "x" * 41),
     ],
@@ -111,6 +112,8 @@ def test_an_old_form_does_not_undo_what_somebody_else_changed(site, ada):
     ada.submit(f"/members/{site.mia}/access", groups="members", expires="2031-03-31", schedule="sat", **was)
     mia = site.auth.access("Mia")
     assert (mia.schedule, mia.expires[:10], mia.groups) == ("sat", "2020-01-01", ())
+    ada.submit(f"/members/{site.mia}/access", groups="members", new_group="wood", expires="2031-03-31", **was)
+    assert site.auth.access("Mia").groups == ("wood",)
 
 
 def test_a_visit_is_removed_once_however_often_the_form_is_sent(site, ada):

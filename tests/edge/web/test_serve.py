@@ -18,6 +18,7 @@ from edge_auth.cli.main import main
 from edge_auth.store.clock import SiteClock
 from edge_auth.web import certificate
 from edge_auth.web.address import Address
+from tests.edge.door.waiting import PATIENCE_S, until
 from tests.edge.web.support import PASSWORD
 
 
@@ -42,7 +43,7 @@ def become_administrator(client, link):
 
 def test_it_starts_on_loopback_with_a_link_and_stops_with_a_page_open(tmp_path, capsys):
     serve = ("serve", "--store", tmp_path / "store")
-    with httpx.Client(trust_env=False) as client:
+    with httpx.Client(trust_env=False, timeout=PATIENCE_S) as client:
         with running(*serve, "--port", 0) as said:
             assert said["link"].startswith("http://127.0.0.1:")
             assert client.get(f"{said['url']}/api/members").status_code == 401
@@ -66,7 +67,7 @@ def test_off_loopback_it_speaks_only_tls_with_a_certificate_of_its_own(tmp_path)
         "serve", "--store", tmp_path / "store", "--host", "0.0.0.0", "--port", 0, "--name", "localhost"
     ) as said:
         pem = (tmp_path / "store.web.crt").read_text()
-        with httpx.Client(verify=ssl.create_default_context(cadata=pem), trust_env=False) as client:
+        with httpx.Client(verify=ssl.create_default_context(cadata=pem), trust_env=False, timeout=PATIENCE_S) as client:
             cookie = become_administrator(client, said["link"]).headers["Set-Cookie"]
             assert (cookie[:7], "Secure" in cookie) == ("__Host-", True)
             assert client.get(f"{said['url']}/api/members").json()["total"] == 0
@@ -122,8 +123,11 @@ def test_wrong_options_get_a_message(tmp_path, capsys, words, message):
 def test_the_demo_signs_in_by_its_link_and_leaves_nothing(tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    with running("demo", "--web") as said, httpx.Client(trust_env=False, follow_redirects=True) as client:
+    with (
+        running("demo", "--web") as said,
+        httpx.Client(trust_env=False, timeout=PATIENCE_S, follow_redirects=True) as client,
+    ):
         assert client.get(f"{said['link']}x").status_code == 403
-        doors = client.get(client.get(said["link"]).url.join("/api/doors")).json()
-        assert [(door["running"], door["up_to_date"]) for door in doors] == [(True, True)] * 2
+        url = client.get(said["link"]).url.join("/api/doors")
+        until(lambda: [(door["running"], door["up_to_date"]) for door in client.get(url).json()] == [(True, True)] * 2)
     assert list(scratch.iterdir()) == []
