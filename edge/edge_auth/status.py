@@ -171,7 +171,7 @@ def _of_door(
         since = f"since {datetime.fromtimestamp(heard_s):%Y-%m-%d %H:%M}" if heard_s else "yet"
         yield finding("door_silent", Level.PROBLEM, f"no contact {since}.", "Check its power and its network.")
     if not door.up_to_date:
-        by_hand = f"Take it `edge-auth site update {quote(door.name)}`, and bring back its `edge-auth site report`."
+        by_hand = f"Take it a file from `edge-auth site update {quote(door.name)}`, and bring back its `site report`."
         advice = "It catches up once it is in contact." if has_broker else by_hand
         yield finding("door_lags", Level.PROBLEM if is_silent else Level.WARNING, "not up to date.", advice)
     if condition.is_stale:

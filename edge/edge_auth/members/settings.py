@@ -80,7 +80,7 @@ def changed(members: MemberList, member: Member, changes: AccessChanges) -> Memb
         access = replace(access, code=None, one_use=False)
     if access.one_use and access.code and len(access.doors) != 1 and members.has_doors:
         raise SettingError(
-            "doors", "A code for one use is for one door, since doors decide without asking each other. Name it."
+            "doors", "A code for one use is for one door, since doors decide without asking each other. Choose one."
         )
     if access.code and not access.expires:
         raise SettingError("expires", "A visitor's code needs an end. Give one, or withdraw the code.")

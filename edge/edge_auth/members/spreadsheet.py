@@ -186,6 +186,9 @@ def _row(number: int, columns: list[str | None], cells: list[str]) -> Row:
     # An opening quote without its closing one swallows the rows below it, with their expiries and suspensions.
     if any(len(cell.splitlines()) > 1 for cell in texts.values()):
         return Row(number, texts, "A cell runs over several lines. Remove the line break, or a stray quotation mark.")
+    # As a badge or a group, it would take the place of the real one.
+    if failed := next((cell for cell in texts.values() if re.fullmatch(r"#[A-Z/0]+[!?]|Err:\d+", cell)), None):
+        return Row(number, texts, f"A formula has failed with {failed}. Mend it in the spreadsheet.")
     return Row(number, texts)
 
 

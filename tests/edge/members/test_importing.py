@@ -87,6 +87,7 @@ def test_every_bad_row_is_named_and_nothing_is_changed(auth):
         "erin,1.23457E+11,": "rounded",
         "frank,2,01/02/2030": "two meanings",
         "grace,3,2030-02-30": "no date",
+        "gil,#REF!,": "formula has failed",
         ",4,": "no name",
         "carol,5,": "row 2 too",
         "Alice,,2020-01-01": "not spelled like",

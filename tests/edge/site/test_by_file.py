@@ -57,7 +57,8 @@ class TestTheList:
     def test_two_members_swap_names_and_badges(self, site):
         for old, new in (("alice", "x"), ("bob", "alice"), ("x", "bob")):
             site.office.rename(old, new)
-        site.office.import_members(b"name,badge\nalice,4711\nbob,815\n")
+        sheet = b"name,badge\nalice,4711\nbob,815\n"
+        assert site.office.import_members(sheet, dry_run=True).changes == site.office.import_members(sheet).changes
         site.carry()
         assert [(each.name, each.badge) for each in site.back.people()] == [("alice", "4711"), ("bob", "815")]
         assert claim(site.back, "815", ALICE) == "match"

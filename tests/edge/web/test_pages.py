@@ -1,10 +1,12 @@
 """What each form does to the store, and how it takes bad input."""
 
+import ast
 import csv
 import html
 import io
 import re
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -63,6 +65,13 @@ def test_bad_input_gets_a_message_beside_its_field_and_is_kept(site, ada, path, 
 
 def test_a_message_shows_its_commands_as_code_and_the_rest_as_text():
     assert words.prose("<b> needs `a <i>`. See `edge-auth list`.") == "&lt;b&gt; needs <code>a &lt;i&gt;</code>."
+
+
+def test_each_message_that_the_page_rewords_is_still_in_the_library():
+    files = set(Path(words.__file__).parents[1].rglob("*.py")) - {Path(words.__file__)}
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert [pattern for pattern in words._ON_THE_PAGE if not re.search(pattern, texts)] == []
 
 
 def test_a_refused_pin_is_not_sent_back(site, ada):
@@ -283,3 +292,8 @@ def test_a_store_that_breaks_is_explained_to_those_inside_only(site, ada):
     stranger = Client(site.app)
     for answer in (stranger.sign_in("ada"), stranger.get("/api/members", headers={"Authorization": "Bearer eat_x"})):
         assert ("cannot be read" in answer.text, str(site.auth.folder) in answer.text) == (True, False)
+
+
+def test_a_later_end_says_that_it_withdraws_the_code(site, ada):
+    guest = site.auth.add_visitor("Guest").person
+    assert "code is withdrawn" in ada.submit(f"/members/{guest.id}/access", expires="2099-01-01").text

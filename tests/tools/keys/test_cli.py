@@ -111,6 +111,17 @@ def test_refusals_change_no_file(keys, exported, tmp_path, arguments, message):
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
 
 
+def test_of_several_backups_the_newest_is_taken(cli, keys, exported, tmp_path):
+    cli("delete", "bob", "--store", "door")
+    cli("export", "--out", "a.export", "--store", "door")
+    dry_run = ("--recovery-key", "recovery.key", "--dry-run", "--json")
+    for order in (("a.export", "door.export"), ("door.export", "a.export")):
+        assert keys("rotate", *order, *dry_run).json["rotated"] == ["alice"]
+    with household(tmp_path / "other") as members:
+        export(members, tmp_path / "other.export")
+    assert "several devices" in keys("rotate", "a.export", "other.export", *dry_run[:-1]).err
+
+
 def test_an_export_must_be_signed_by_the_device_that_it_names(keys, exported, tmp_path):
     payload = BytesIO(envelope.read(tmp_path / "door.export").open(RECOVERY))
     envelope.write(tmp_path / "forged", envelope.Kind.EXPORT, payload, PrivateKey.generate(), RECOVERY.public)

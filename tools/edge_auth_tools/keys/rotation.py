@@ -52,6 +52,18 @@ def open_export(received: envelope.Envelope, recovery_key: PrivateKey) -> Payloa
     return payload
 
 
+def newest(exports: Sequence[Path], recovery_key: PrivateKey) -> Path:
+    """By the device's revision, since neither its clock nor a file's name can be relied on."""
+    sources, revisions = set(), {}
+    for path in exports:
+        payload = open_export(envelope.read(path, envelope.Kind.EXPORT), recovery_key)
+        sources.add(payload.source.fingerprint)
+        revisions[path] = payload.revision
+    if len(sources) > 1:
+        raise UsageError(f"These files are from several devices: {', '.join(sorted(sources))}. Give those of one.")
+    return max(exports, key=revisions.__getitem__)
+
+
 def rotate(
     export: Path,
     recovery_key: PrivateKey,

@@ -17,7 +17,7 @@ EXAMPLE = "edge-auth-keys rotate door.export --recovery-key recovery.key --out d
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_recovery_key(parser)
     add, add_model = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("file", type=Path, metavar="FILE", help="from `edge-auth export` or `edge-auth backup`")
+    add("files", type=Path, nargs="+", metavar="FILE", help="an export or a backup; of several, the newest is taken")
     add("--out", type=Path, metavar="FILE", help="the update, for `edge-auth apply`")
     add("--dry-run", action="store_true", help="say what would happen, and write nothing")
     add("--only", action="append", metavar="NAME", help="rotate this person and not everyone; may be repeated")
@@ -31,10 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not (args.out or args.dry_run):
         raise UsageError("Give --out FILE for the update, or --dry-run.")
-    new_key = args.new_recovery_public_key
+    new_key, recovery_key = args.new_recovery_public_key, options.recovery_key(args)
+    file = rotation.newest(args.files, recovery_key) if args.files[1:] else args.files[0]
     result = rotation.rotate(
-        args.file,
-        options.recovery_key(args),
+        file,
+        recovery_key,
         None if args.dry_run else args.out,
         only=args.only,
         model=Bundle.load(args.model) if args.model else default_bundle() if args.latest_model else None,
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
         new_recovery_key=new_key and PublicKey(KeyKind.RECOVERY_PUBLIC.read(new_key)),
         restore=args.restore,
     )
-    lines = [f"New keys for {count(len(result.rotated))} of device {result.source}, for device {result.device}."]
+    lines = [f"The newest is {file}."] if args.files[1:] else []
+    lines.append(f"New keys for {count(len(result.rotated))} of device {result.source}, for device {result.device}.")
     if result.doors:
         lines.append(f"The office passes new keys on to: {', '.join(result.doors)}. Check that you know each of them.")
     if result.moved:
