@@ -10,8 +10,10 @@ from typing import Any, cast
 
 from edge_auth.api import EdgeAuth
 from edge_auth.cli import output
+from edge_auth.cli.group import require_group
 from edge_auth.errors import UsageError
 from edge_auth.members.listing import Listing, access_in_words
+from edge_auth.members.rules import OFFICE
 from edge_auth.members.settings import AccessChanges
 
 EXAMPLE = """edge-auth access alice --schedule "mon-fri 08:00-18:00" --expires 2030-03-31
@@ -81,11 +83,15 @@ def run(args: argparse.Namespace) -> int:
     names = args.names or [person.name for person in auth.search(group=args.in_group, count=sys.maxsize).people]
     if not names:
         raise UsageError(f"Nobody is in the group {args.in_group}. `edge-auth group` lists them.")
+    if "remove_group" in changes:
+        require_group(auth, args.remove_group)
     if changes.get("pin"):
         if len(names) > 1:
             raise UsageError("A PIN is one person's. Give it to each in turn.")
         changes["pin"] = _ask_for_pin()
     people = auth.access_many(names, new=args.new, **changes)
+    if changes.get("suspended") and auth.door_rules().door_id != OFFICE:
+        output.note("That holds at this door only. To shut them out of every door, suspend them on the office.")
     report = output.report_done if changes or args.new else output.report
     data = [{key: getattr(person, key) for key in JSON_FIELDS} for person in people]
     if len(args.names) == 1:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from edge_auth.errors import SpreadsheetError, UsageError
@@ -50,6 +50,7 @@ _NO = ("no", "n", "false", "0", "nein", "non", "falsch", "faux")
 _DATE = re.compile(r"(\d{1,4})([-./])(\d\d?)\2(\d{1,4})\.?(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I | re.A)
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _MAX_ROWS_ABOVE_HEADINGS = 10
+_SECOND = timedelta(seconds=1)
 
 
 class Row(NamedTuple):
@@ -61,8 +62,13 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
-        cells = self.cells
-        return cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip()
+        name, first, last = (self.cells.get(column, "") for column in ("name", "first_name", "last_name"))
+        if not name:
+            return f"{first} {last}".strip()
+        # Beside only Surname or only First name, a column headed Name often has the other half.
+        if len(self.cells.keys() & {"first_name", "last_name"}) == 1 and not _words(first or last) <= _words(name):
+            return f"{first} {name} {last}".strip()
+        return name
 
 
 class Sheet(NamedTuple):
@@ -75,6 +81,8 @@ def as_rows(people: Iterable[Listing]) -> Iterator[Iterable[str]]:
     yield COLUMNS
     for person in people:
         starts, expires = (text or "" for text in (person.starts, person.expires))
+        if expires.endswith("T00:00:00"):  # which would be read back as the whole of that day
+            expires = (max(datetime.fromisoformat(expires), datetime.min + _SECOND) - _SECOND).isoformat()
         yield (
             person.name,
             "; ".join(person.badges),
@@ -158,6 +166,10 @@ def settings_of(row: Row, order: DateOrder | None) -> dict[str, Any]:
     return settings
 
 
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
 def _columns(headings: Iterable[str]) -> list[str | None]:
     return [_COLUMN_OF.get(re.sub(r"[\W_]", "", heading.casefold())) for heading in headings]
 
@@ -174,6 +186,9 @@ def _row(number: int, columns: list[str | None], cells: list[str]) -> Row:
     # An opening quote without its closing one swallows the rows below it, with their expiries and suspensions.
     if any(len(cell.splitlines()) > 1 for cell in texts.values()):
         return Row(number, texts, "A cell runs over several lines. Remove the line break, or a stray quotation mark.")
+    # As a badge or a group, it would take the place of the real one.
+    if failed := next((cell for cell in texts.values() if re.fullmatch(r"#[A-Z/0]+[!?]|Err:\d+", cell)), None):
+        return Row(number, texts, f"A formula has failed with {failed}. Mend it in the spreadsheet.")
     return Row(number, texts)
 
 

@@ -1,10 +1,12 @@
 """What each form does to the store, and how it takes bad input."""
 
+import ast
 import csv
 import html
 import io
 import re
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -48,6 +50,7 @@ def test_a_member_is_added_with_all_settings_and_the_log_names_who_did_it(site, 
         ("/hold", {"door": "office"}, "until", "soon"),
         ("/log/retention", {}, "days", "a year"),
         ("/backups", {"every_days": "1", "keep": "3"}, "folder", "stick"),
+        ("/backups", {"folder": "/media/stick", "keep": "3"}, "every_days", "366"),
         ("/accounts", {}, "name", "door"),
         ("/tokens", {}, "token_name", "x" * 41),
     ],
@@ -62,6 +65,13 @@ def test_bad_input_gets_a_message_beside_its_field_and_is_kept(site, ada, path, 
 
 def test_a_message_shows_its_commands_as_code_and_the_rest_as_text():
     assert words.prose("<b> needs `a <i>`. See `edge-auth list`.") == "&lt;b&gt; needs <code>a &lt;i&gt;</code>."
+
+
+def test_each_message_that_the_page_rewords_is_still_in_the_library():
+    files = set(Path(words.__file__).parents[1].rglob("*.py")) - {Path(words.__file__)}
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert [pattern for pattern in words._ON_THE_PAGE if not re.search(pattern, texts)] == []
 
 
 def test_a_refused_pin_is_not_sent_back(site, ada):
@@ -111,6 +121,8 @@ def test_an_old_form_does_not_undo_what_somebody_else_changed(site, ada):
     ada.submit(f"/members/{site.mia}/access", groups="members", expires="2031-03-31", schedule="sat", **was)
     mia = site.auth.access("Mia")
     assert (mia.schedule, mia.expires[:10], mia.groups) == ("sat", "2020-01-01", ())
+    ada.submit(f"/members/{site.mia}/access", groups="members", new_group="wood", expires="2031-03-31", **was)
+    assert site.auth.access("Mia").groups == ("wood",)
 
 
 def test_a_visit_is_removed_once_however_often_the_form_is_sent(site, ada):
@@ -280,3 +292,8 @@ def test_a_store_that_breaks_is_explained_to_those_inside_only(site, ada):
     stranger = Client(site.app)
     for answer in (stranger.sign_in("ada"), stranger.get("/api/members", headers={"Authorization": "Bearer eat_x"})):
         assert ("cannot be read" in answer.text, str(site.auth.folder) in answer.text) == (True, False)
+
+
+def test_a_later_end_says_that_it_withdraws_the_code(site, ada):
+    guest = site.auth.add_visitor("Guest").person
+    assert "code is withdrawn" in ada.submit(f"/members/{guest.id}/access", expires="2099-01-01").text
