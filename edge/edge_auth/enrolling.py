@@ -14,6 +14,7 @@ from edge_auth.members import changes, likeness
 from edge_auth.members.changes import EnrolMode
 from edge_auth.members.credentials import clean_name, normalise_badge
 from edge_auth.members.likeness import Likeness
+from edge_auth.members.member import Member
 from edge_auth.members.member_list import MemberList
 from edge_auth.model.bundle import Bundle, default_bundle
 from edge_auth.store.clock import SiteClock
@@ -67,6 +68,7 @@ class Enroller:
         self._mode: EnrolMode = mode
         self._force, self._consent = force, consent
         self._folder, self._open_members, self._clock = folder, open_members, clock
+        self._known_id: str | None = None  # of whoever had the name before the capture
 
     def run(
         self,
@@ -95,16 +97,23 @@ class Enroller:
             check_creatable(self._folder)
         else:
             with self._open_members() as members:
-                member = changes.check_enrolment(members, self._name, self._badge, self._mode).member
+                self._known_id = members.lookalikes(self._name).get(self._name)
+                member = self._enrollee(members)
                 members.store.check_writable()
                 if not model:
                     return members.model_for(member)
         return Bundle.load(model) if model else default_bundle()
 
+    def _enrollee(self, members: MemberList) -> Member:
+        """Somebody who is deleted or renamed meanwhile would otherwise be enrolled as a newcomer, with no limits."""
+        if self._known_id not in (None, members.lookalikes(self._name).get(self._name)):
+            raise UsageError(f"{self._name} was renamed or deleted meanwhile, so nothing was stored. Start again.")
+        return changes.check_enrolment(members, self._name, self._badge, self._mode).member
+
     def _check(self, members: MemberList, bundle: Bundle, beat_set: BeatSet) -> Likeness:
         """It only reads until it refuses, so that a large site's comparison does not hold up the door."""
         with members.transaction(write=False):
-            member = changes.check_enrolment(members, self._name, self._badge, self._mode).member
+            member = self._enrollee(members)
             if member.visits and not self._force:
                 likeness.require_same_person(members, member, beat_set)
         found = likeness.compare_with_others(members, member.id, beat_set, bundle.id)
@@ -119,6 +128,7 @@ class Enroller:
     def _save(self, members: MemberList, bundle: Bundle, beat_set: BeatSet, key: str | None = None) -> Enrolled:
         found = self._check(members, bundle, beat_set)
         with members.transaction():
+            self._enrollee(members)
             member, was_damaged = changes.enrol(
                 members,
                 self._name,

@@ -7,6 +7,14 @@ class UsageError(EdgeAuthError):
     """The request cannot be met as given."""
 
 
+class SettingError(UsageError):
+    """It names the setting at fault, so that a form can show the message beside it."""
+
+    def __init__(self, setting: str, message: str) -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
 class UnknownNameError(UsageError):
     """Nobody of that name is enrolled."""
 

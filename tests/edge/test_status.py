@@ -161,6 +161,12 @@ class TestPrivacy:
         with pytest.raises(UnknownNameError):
             auth.forget("Ann")
 
+    def test_forget_works_where_the_log_was_removed(self, auth):
+        (auth.folder / "audit.db").unlink()
+        auth.forget("alice")
+        assert "alice" not in [person.name for person in auth.people()]
+        assert auth.log().problems
+
     def test_forget_of_an_earlier_name_does_not_erase_the_member(self, auth):
         claim(auth)
         auth.rename("alice", "Ann")

@@ -5,8 +5,8 @@ import pwd
 from pathlib import Path
 
 from edge_auth.device import Device
+from edge_auth.errors import SettingError
 from edge_auth.members.credentials import clean_name
-from edge_auth.members.settings import SettingError
 from edge_auth.source import as_path
 from edge_auth.store.clock import SiteClock
 from edge_auth.store.location import store_folder

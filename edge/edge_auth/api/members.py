@@ -205,6 +205,8 @@ class Members(Base):
         Raises UnknownNameError if neither the list nor the log has the name.
         """
         name, log = clean_name(name), self._device.log()
+        if not log.path.exists():  # its loss is recorded, and must not keep somebody from being erased
+            log.append()
         named = [entry for entry in log.oldest_first() if entry.name == name]
         with self._device.members() as members, members.transaction():
             members.require_office()

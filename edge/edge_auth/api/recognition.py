@@ -1,7 +1,6 @@
 """Enrolment and authentication."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +15,6 @@ from edge_auth.errors import (
 )
 from edge_auth.members.changes import EnrolMode
 from edge_auth.members.credentials import clean_name, normalise_badge
-from edge_auth.members.member_list import MemberList
 from edge_auth.results import Decision, Reason
 from edge_auth.source import Source, as_recording
 
@@ -62,7 +60,7 @@ class Recognition(Base):
         from edge_auth.enrolling import Enroller
 
         agreed = f"{datetime.now():%Y-%m-%d %H:%M}, recorded by {self.actor}" if consent is True else None
-        enroller = Enroller(name, badge, mode, force is True, self.folder, self._members_with(name), self.clock, agreed)
+        enroller = Enroller(name, badge, mode, force is True, self.folder, self._device.members, self.clock, agreed)
         try:
             enrolled = enroller.run(signal, optional_path(model), on_progress, on_recovery_key)
         except LookalikeError as error:
@@ -172,24 +170,6 @@ class Recognition(Base):
             clock=self.clock,
             earlier=earlier,
         )
-
-    def _members_with(self, name: str) -> Callable[[], MemberList]:
-        """Opens the list, as long as `name` stays with whoever had it the first time.
-
-        Somebody who is deleted or renamed during a capture would otherwise be enrolled as a newcomer, with no limits.
-        """
-        holders: list[str | None] = []
-
-        def opened() -> MemberList:
-            with ExitStack() as stack:
-                members = stack.enter_context(self._device.members())
-                holders.append(members.lookalikes(name).get(clean_name(name)))
-                if holders[0] not in (None, holders[-1]):
-                    raise UsageError(f"{name} was renamed or deleted meanwhile, so nothing was stored. Start again.")
-                stack.pop_all()
-            return members
-
-        return opened
 
     def _begin(
         self,

@@ -14,6 +14,7 @@ WINDOW_S = 5.0
 
 _JUDGED_WHOLE_S = 15.0
 _LASTING_SHARE = 1 / 3
+_HIDDEN_HEART_SHARE = 1 / 6
 
 
 def from_first_contact(recording: Recording) -> Recording:
@@ -75,6 +76,9 @@ class Tally:
     @property
     def lasting_problem(self) -> Analysis | None:
         """A fault of the equipment that shows so often that the windows which passed are not to be trusted either."""
+        # The gate is sure of the other windows of such a signal, so they cannot outvote these.
+        if self._counts[Problem.HIDDEN_HEART] >= max(1, _HIDDEN_HEART_SHARE * self._counts.total()):
+            return self._latest[Problem.HIDDEN_HEART]
         lasting = [(problem, count) for problem, count in self._counts.most_common() if problem and problem.lasts]
         refused = sum(count for _, count in lasting)
         tolerated = max(self._sure, _LASTING_SHARE * (refused + self._counts[None]))

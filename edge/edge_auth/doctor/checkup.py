@@ -31,7 +31,10 @@ _WIRING_ADVICE = {
     Problem.FLAT: "Check the board's power and its output wire; with several inputs, try another --channel.",
     Problem.HUM: "Run the computer from a battery, and connect the third electrode.",
     Problem.CLIPPED: "If it stays at a limit, moisten dry fingers, and turn down the board's gain if it has a trimmer.",
-    Problem.INTERFERENCE: "Run the board from a battery with nothing else on it, and see whether the trace changes.",
+    **dict.fromkeys(
+        (Problem.INTERFERENCE, Problem.HIDDEN_HEART),
+        "Run the board from a battery with nothing else on it, and see whether the trace changes.",
+    ),
     Problem.NOISE: "Dry fingers are the usual cause: moisten them. Otherwise check --rate and --channel.",
 }
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from edge_auth.errors import DamagedMemberError, UsageError
+from edge_auth.errors import DamagedMemberError, SettingError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import as_seen, clean_name
 from edge_auth.members.member import MAX_VISITS, Access, Member, Standing, Visit, VisitData, VisitKind, new_id
 from edge_auth.members.member_list import MemberList
 from edge_auth.members.rules import OFFICE
 from edge_auth.members.schedule import first_moment, last_moment
-from edge_auth.members.settings import AccessChanges, SettingError, changed, with_new_code
+from edge_auth.members.settings import AccessChanges, changed, with_new_code
 
 if TYPE_CHECKING:
     from edge_auth.matching.beat_set import BeatSet

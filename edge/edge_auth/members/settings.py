@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, TypedDict
 
-from edge_auth.errors import UsageError
+from edge_auth.errors import SettingError, UsageError
 from edge_auth.members import lockout
 from edge_auth.members.credentials import CODE_DIGITS, clean_group, code_hash, new_pin_verifier, normalise_badge
 from edge_auth.members.member import Access, Member
@@ -20,14 +20,6 @@ MAX_GROUPS = 50
 MAX_CODES = 100
 
 Badge = str | int
-
-
-class SettingError(UsageError):
-    """It names the setting at fault, so that a form can show the message beside it."""
-
-    def __init__(self, setting: str, message: str) -> None:
-        super().__init__(message)
-        self.setting = setting
 
 
 class AccessChanges(TypedDict, total=False):

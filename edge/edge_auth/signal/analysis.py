@@ -13,6 +13,7 @@ from edge_auth.signal.beats import Indices, find_beats, usual_interval
 from edge_auth.signal.clipping import restore_peaks
 from edge_auth.signal.filters import FOLDING_RATE_HZ, RATE_HZ, band_pass
 from edge_auth.signal.gate import Opinion, describe, shipped_gate
+from edge_auth.signal.hidden_heart import hides_a_heart
 from edge_auth.signal.quality import Problem
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
 
@@ -112,6 +113,8 @@ def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = Non
             problem = Problem.CLIPPED
         if problem is None and recording.rate_hz < FOLDING_RATE_HZ and hum_ratio > _MOST_FOLDED_HUM:
             problem = Problem.FOLDED_HUM
+        if problem is None and hides_a_heart(trace, beat):
+            problem = Problem.HIDDEN_HEART
         if problem is None:
             heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
     if problem is Problem.NOISE or (problem is Problem.INTERFERENCE and hum_ratio > _ALL_HUM):

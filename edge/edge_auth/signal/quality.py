@@ -39,6 +39,10 @@ class Problem(Enum):
         "What repeats in this signal is not a heartbeat. Look for a blinking LED, a radio or a motor on the sensor's "
         "supply, for tapping, and for a wrong channel."
     )
+    HIDDEN_HEART = (
+        "Something stronger repeats on top of the heartbeat. Look for a test signal that is switched on, or for a "
+        "blinking LED, a radio or a motor on the sensor's supply."
+    )
     WRONG_RATE = (
         "Give the true sample rate with --rate. If the rate is right, this heartbeat is too unusual: use a PIN."
     )
@@ -50,7 +54,7 @@ class Problem(Enum):
     @property
     def lasts(self) -> bool:
         """Whether it lies with the equipment, so that it is still there in a window that happens to look better."""
-        return self in (Problem.INTERFERENCE, Problem.WRONG_RATE, Problem.NARROW_BAND)
+        return self in (Problem.INTERFERENCE, Problem.HIDDEN_HEART, Problem.WRONG_RATE, Problem.NARROW_BAND)
 
 
 _PROBLEMS = {

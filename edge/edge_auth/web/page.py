@@ -15,10 +15,9 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from edge_auth.api import EdgeAuth
 from edge_auth.api.accounts import Accounts, Role
 from edge_auth.api.sessions import Session
-from edge_auth.errors import LockedOutError, NotTheOfficeError, UsageError
+from edge_auth.errors import LockedOutError, NotTheOfficeError, SettingError, UsageError
 from edge_auth.members.rules import OFFICE
 from edge_auth.members.schedule import first_moment
-from edge_auth.members.settings import SettingError
 from edge_auth.web import words
 from edge_auth.web.guard import caller_of, cookie_name, server_of
 from edge_auth_bridge.errors import EdgeAuthError

@@ -100,3 +100,12 @@ def test_every_command_agrees_on_a_moving_baseline(shared, tmp_path):
     assert examine(signal).usable
     auth.enroll("alice", signal)
     assert auth.verify("alice", signal)
+
+
+@pytest.mark.parametrize(("hz", "ratio"), [(1.15, 5), (0.85, 15), (1.6, 10)])
+def test_interference_in_the_shape_of_a_heartbeat_is_found_by_the_heart_under_it(people, hz, ratio):
+    rng = np.random.default_rng(0)
+    covered = [artefacts.with_artefact(each, artefacts.beat_like, hz, ratio, rng) for each in people]
+    found = problems(covered)
+    assert found.count(Problem.HIDDEN_HEART) > len(found) / 2
+    assert found.count(None) <= len(found) / 10

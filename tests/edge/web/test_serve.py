@@ -11,7 +11,7 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-import httpx
+import httpx2
 import pytest
 
 from edge_auth.cli.main import main
@@ -43,7 +43,7 @@ def become_administrator(client, link):
 
 def test_it_starts_on_loopback_with_a_link_and_stops_with_a_page_open(tmp_path, capsys):
     serve = ("serve", "--store", tmp_path / "store")
-    with httpx.Client(trust_env=False, timeout=PATIENCE_S) as client:
+    with httpx2.Client(trust_env=False, timeout=PATIENCE_S) as client:
         with running(*serve, "--port", 0) as said:
             assert said["link"].startswith("http://127.0.0.1:")
             assert client.get(f"{said['url']}/api/members").status_code == 401
@@ -67,12 +67,14 @@ def test_off_loopback_it_speaks_only_tls_with_a_certificate_of_its_own(tmp_path)
         "serve", "--store", tmp_path / "store", "--host", "0.0.0.0", "--port", 0, "--name", "localhost"
     ) as said:
         pem = (tmp_path / "store.web.crt").read_text()
-        with httpx.Client(verify=ssl.create_default_context(cadata=pem), trust_env=False, timeout=PATIENCE_S) as client:
+        with httpx2.Client(
+            verify=ssl.create_default_context(cadata=pem), trust_env=False, timeout=PATIENCE_S
+        ) as client:
             cookie = become_administrator(client, said["link"]).headers["Set-Cookie"]
             assert (cookie[:7], "Secure" in cookie) == ("__Host-", True)
             assert client.get(f"{said['url']}/api/members").json()["total"] == 0
             assert client.get(f"{said['url']}/api/log").json()["entries"][0]["time"].endswith("+09:00")
-            with pytest.raises(httpx.TransportError):
+            with pytest.raises(httpx2.TransportError):
                 client.get(said["url"].replace("https", "http"))
     assert bytes.fromhex(said["fingerprint"]) == hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest()
     assert (tmp_path / "store.web.key").stat().st_mode & 0o777 == 0o600
@@ -125,7 +127,7 @@ def test_the_demo_signs_in_by_its_link_and_leaves_nothing(tmp_path, monkeypatch)
     monkeypatch.setenv("TMPDIR", str(scratch))
     with (
         running("demo", "--web") as said,
-        httpx.Client(trust_env=False, timeout=PATIENCE_S, follow_redirects=True) as client,
+        httpx2.Client(trust_env=False, timeout=PATIENCE_S, follow_redirects=True) as client,
     ):
         assert client.get(f"{said['link']}x").status_code == 403
         url = client.get(said["link"]).url.join("/api/doors")

@@ -103,6 +103,9 @@ def _artefacts(rng: np.random.Generator) -> _Rows:
         for ratio in (0.5, 1, 1.5, 3):
             yield f"{name} at {ratio} times the R wave", partial(added, ratio=ratio)
         yield f"{name} with nobody touching", partial(added, ratio=1000)
+    for ratio in (1, 2, 5, 15):
+        beat_like = partial(artefacts.with_artefact, shape=artefacts.beat_like, hz=1.15, ratio=ratio, rng=rng)
+        yield f"1.15 Hz spike with a T wave at {ratio} times the R wave", beat_like
 
 
 def _scaled(recording: Recording, gain: float) -> Recording:

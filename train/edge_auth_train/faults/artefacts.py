@@ -42,6 +42,11 @@ def bump(width_s: float, order: int = 0) -> Shape:
     return shape
 
 
+def beat_like(t: Floats, period_s: float) -> Floats:
+    """A spike with a T wave, as of a test signal. The gate is not trained on it, since paced hearts look the same."""
+    return np.asarray(np.exp(-(((t - 0.1) / 0.012) ** 2)) + 0.25 * np.exp(-(((t - 0.35) / 0.05) ** 2)))
+
+
 def pulse_wave(rise_s: float, echo_s: float, echo: float) -> Shape:
     """What an optical sensor shows: a quick rise, a slow fall, and the reflected wave on it."""
     return lambda t, period_s: np.asarray(
