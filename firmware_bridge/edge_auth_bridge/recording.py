@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 FASTEST_RATE_HZ = 20_000
+_LONGEST_PART = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,11 @@ class Recording:
 
     samples: Floats
     rate_hz: float
+
+    def __post_init__(self) -> None:
+        # A very long file is held in single precision. Its parts are worked on in double.
+        if getattr(self.samples, "dtype", None) == np.float32 and self.samples.size <= _LONGEST_PART:
+            object.__setattr__(self, "samples", self.samples.astype(np.float64))
 
     @property
     def seconds(self) -> float:

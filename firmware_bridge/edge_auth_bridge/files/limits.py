@@ -1,14 +1,18 @@
 """How much one file may hold. An hour at 2 kHz with a time column fits."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.recording import Floats
 
 MAX_BYTES = 200_000_000
 MAX_SAMPLES = 10_000_000
+# A longer signal is held in single precision, which keeps all 24 bits of a converter in half the memory.
+_MOST_DOUBLES = 3_700_000
 
 _ADVICE = "Cut it down: a minute of signal is enough."
 
@@ -33,7 +37,15 @@ class Samples:
         """Returns the new samples, to be filled in before the next call."""
         start = len(self.values)
         check_samples(start + count)
-        self.values.resize(start + count, refcheck=False)
+        if start + count <= _MOST_DOUBLES:
+            self.values.resize(start + count, refcheck=False)
+        else:
+            if self.values.base is None:
+                # The system lends no memory for the part that is never written.
+                whole: NDArray[Any] = np.empty(MAX_SAMPLES, np.float32)
+                whole[:start] = self.values
+                self.values = whole[:start]
+            self.values = np.asarray(self.values.base)[: start + count]
         self.values[start:] = np.nan
         return self.values[start:]
 

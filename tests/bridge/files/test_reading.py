@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits, read_recording
+from edge_auth_bridge.recording import Recording
 from tests.bridge.files.formats.test_binary_formats import atc_bytes, edf_bytes
 from tests.bridge.files.formats.test_text_formats import apple_export, monitor_log, opensignals
 
@@ -91,3 +92,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, specimens, da
         recording = read(specimen[:start] + patch + specimen[end:])
         assert recording.samples.ndim == 1
         assert 0 < recording.rate_hz < np.inf
+
+
+def test_a_very_long_signal_takes_half_the_memory_and_its_parts_are_double():
+    piece = np.arange(2**24 - 500_000, 2**24, dtype=float)
+    recording = Recording(limits.collect([piece] * 9), 1000)
+    assert recording.samples.nbytes == 4 * 9 * len(piece)
+    for part in (recording.cut(0, 500), recording.last(500)):
+        assert part.samples.tobytes() == piece.tobytes()

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from edge_auth_bridge.recording import Recording
 _SIGNAL_SUFFIXES = (".dat", ".mat")
 _MAX_HEADER_BYTES = 1_000_000
 # The library decodes all signals of a frame, to 8 bytes each.
-_PIECE_SAMPLES = 250_000
+_PIECE_SAMPLES = 100_000
 _RECORD_LINE = re.compile(
     r"\S+?(?P<segments>/\d+)? (?P<signals>\d+)(?: (?P<rate>[\d.]\S*)(?: (?P<frames>\d+)\b)?)?(?: .*)?"
 )
@@ -89,10 +90,20 @@ def _read_record(path: Path, options: Options) -> Recording:
         signals, sizes = header.signals, [signal.samples_per_frame or 1 for signal in header.signals]
     index = choose_channel([signal.name or "" for signal in signals], options.channel, first_number=0, default=0)
     rate_hz = options.settle_rate(float(header.fs * sizes[index]))
-    # Without a stated length all signals are read at once, so all count, at 2 bytes a sample.
-    unstated = sum(file.stat().st_size for file in path.parent.glob("signal*.dat")) / 2
-    limits.check_samples(header.n_frames * sizes[index] if header.n_frames else unstated)
+
+    def read_frames(start: int, stop: int) -> Any:
+        return wfdb.read_record(path, layout="expanded", channels=[index], start=start, stop=stop).signals.values[0]
+
+    def is_past_end(frame: int) -> bool:
+        try:
+            return not len(read_frames(frame, frame + 1))
+        except ValueError:
+            return True
+
+    # The library tells an unstated length only by reading all of it, or by refusing to read past it.
+    frames = header.n_frames or bisect_left(range(limits.MAX_SAMPLES + 1), True, key=is_past_end)
+    limits.check_samples(frames * sizes[index])
+    if not frames:
+        raise ValueError
     step = max(1, _PIECE_SAMPLES // sum(sizes))
-    spans = [(at, min(at + step, header.n_frames)) for at in range(0, header.n_frames or 0, step)] or [(0, None)]
-    pieces = (wfdb.read_record(path, layout="expanded", channels=[index], start=at, stop=end) for at, end in spans)
-    return Recording(limits.collect(piece.signals.values[0] for piece in pieces), rate_hz)
+    return Recording(limits.collect(read_frames(at, min(at + step, frames)) for at in range(0, frames, step)), rate_hz)
