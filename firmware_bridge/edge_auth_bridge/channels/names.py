@@ -13,8 +13,9 @@ _LEAD = r"(?:ml)?i{1,3}|av[rlf]|v[1-6]"
 _ABOUT_THE_ECG = r"rate|quality|peak|beat|bpm|flag|stat|seq|index|time|freq|off\b|\b(?:hr|rr|id|ok)\b"
 # Best first: lead I is what two fingers give, and the device does its own filtering.
 _ECG_NAMES = (
-    r"(?:e[ck]g )?(?:lead ?)?i|lead ?1",
+    r"(?:(?:e[ck]g )?(?:lead ?)?i|(?:e[ck]g )?lead ?1)(?: [mμu]v)?|.*e[ck]g la ra\b.*",
     r"(?:raw )?e[ck]g(?: raw)?",
+    rf"(?!.*(?:filt|smooth|clean|avg|thresh|baseline|{_ABOUT_THE_ECG})).*e[ck]g.*",
     rf"(?!.*(?:filt|{_ABOUT_THE_ECG})).*e[ck]g.*",
     rf"(?:lead ?)?(?:{_LEAD})",
 )
@@ -23,14 +24,19 @@ _SIGNAL_NAME = r"(?:raw )?(?:value|signal|voltage|amplitude|adc|raw|[mμu]v)(?: 
 _SHOWABLE = re.compile(
     rf"(?:(?:e[cekm]g|eda|ppg|resp|lead|ch|channel|noise|raw|filtered|a|{_LEAD})(?: ?\d\d?)?(?: |$))+"
 )
-_TIME_NAME = re.compile(r"time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
+_TIME_NAME = re.compile(r"(?<!real)(?<!real.)time|stamp|zeit|temp[so]|tiempo|elapsed|^t\b|^t_", re.IGNORECASE)
 _INTERVAL_NAME = re.compile(r"\b(?:rr|ibi)(?![a-z])|interval", re.IGNORECASE)
 _COUNTER_NAME = r"\b(?:samples?|index|idx|seq\w*|nseq|count\w*|cnt|n|i|id|no|nr|num\w*|packet|frame|row|line)\b"
 _HOST_NAME = r"host|phone|\bpc\b|arriv|receiv|\brx\b|system|computer|\bwall|server"
-_RATE_NAME = r"(?:e[ck]g )?(?:sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|frequency|fs|srate|rate(?= hz))(?: hz)?"
-_RECORDING_NAME = r"(?:subject|person|patient|participant|user|session|record(?:ing)?|trial)(?: ?id)?"
+_RATE_NAME = r"(?:e[ck]g )?(?:sampl(?:e|ing) ?(?:rate|freq(?:uency)?)|frequency|fs|srate|sfreq|rate(?= hz))(?: hz)?"
+_RECORDING_NAME = (
+    r"(?:subject|person|patient|participant|user|session|record(?:ing)?|trial|(?:file ?)?name)(?: ?id)?|ecg id"
+)
 # The AD8232's pins LO+ and LO- are high without contact.
-_LEAD_OFF_NAME = r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff)(?: .*)?|lo ?(?:plus|minus|pos|neg|[pmn12])"
+_LEAD_OFF_NAME = (
+    r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff|lod)(?: (?!thresh|count|enable).*)?"
+    r"|lo ?(?:pos|neg|[pmn12])|(?:lo|lead) ?(?:plus|minus)"
+)
 _CONTACT_NAME = r"(?:is |has |skin )?contact|(?:is )?(?:leads?|electrodes?) ?(?:on|ok|connected)"
 
 

@@ -12,12 +12,18 @@ from pathlib import Path
 from typing import IO
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.text.numbers import TYPOGRAPHY
+from edge_auth_bridge.text.numbers import COLOURS, TYPOGRAPHY
 
 _HEAD_BYTES = 16_384
 _PIECE_BYTES = 65_536
 # A nominal rate and a measured one may differ by this much.
 _RATE_TOLERANCE = 0.02
+# JSON is read as one item a line: a list's objects or pairs, or the values that pandas writes under row numbers.
+_JSON_ITEMS = {
+    ("}", r"\}, ?\{"): r"(?<=\}), ?(?=\{)|(?<=\[)(?=\{)|(?<=\})(?=\])",
+    ("]", r"\], ?\[[^][,]*,[^][,]*\], ?\["): r"(?<=\]), ?(?=\[)|(?<=\[)(?=\[)|(?<=\])(?=\])",
+    (":", r'"\d+": ?[-\d.]+, ?"\d+":'): r'(?:, ?|\{)(?="\d+":)|(?=\})',
+}
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,10 @@ class Contents:
         rest = ""
         for text, following in pairwise(chain(self.texts(start), [None])):
             text = rest[:_PIECE_BYTES] + (text or "")
-            # A JSON list of objects is read as one object a line.
-            if "},{" in text or "}, {" in text:
-                text = re.sub(r"(?<=\}), ?(?=\{)|(?<=\[)(?=\{)|(?<=\})(?=\])", "\n", text)
+            if "\x1b" in text:
+                text = re.sub(COLOURS, "", text)
+            for sign, cuts in _JSON_ITEMS.items():
+                text = re.sub(cuts, "\n", text) if sign[0] in text and re.search(sign[1], text) else text
             if following is None:
                 yield text.removesuffix("\n")
             else:

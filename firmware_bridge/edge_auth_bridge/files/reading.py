@@ -16,7 +16,7 @@ from edge_auth_bridge.recording import Recording
 
 # Modules of `formats/`, imported as they are tried. The first that knows the file reads it, and the last knows any.
 _SINGLE_FORMATS = ("wfdb", "edf", "kardia", "matlab", "capture", "own", "heartprint")
-FORMATS = (*_SINGLE_FORMATS, "opensignals", "apple", "long_rows", "sparkfun", "delimited")
+FORMATS = (*_SINGLE_FORMATS, "opensignals", "apple", "long_rows", "delimited")
 _SPOOL_BYTES = 4_000_000
 
 

@@ -1,6 +1,7 @@
 """Finding a port's baud, protocol and pace: by listening first, and by commands only where it is silent."""
 
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -148,12 +149,13 @@ class Detection:
 
     def _judge_baud(self, recent: bytes) -> None:
         port = self._link.port
-        if b"\n" in recent and len(recent.translate(None, _TEXT_BYTES)) < 0.1 * len(recent):
+        has_lines = b"\n" in recent or len(re.findall(rb"\d\d[,; \t\r]", recent)) > len(recent) / 10 > 5
+        if has_lines and len(recent.translate(None, _TEXT_BYTES)) < 0.1 * len(recent):
             # Legible text means the right baud, and a banner may be followed by readings.
             line = max(recent.splitlines(), key=len)[:60].decode("ascii", "replace")
             self._complaint = (
                 f"{port} sends text such as {line!r}, but no {self._sought()} readings. "
-                "Check that it is the sensor's port, and that the sketch prints one number a line."
+                "Check that it is the sensor's port, and that the sketch prints one number a line, with println."
             )
             if len(recent) >= _BANNER_BYTES:
                 self._heard.clear()

@@ -16,12 +16,14 @@ from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text.fields import SEPARATORS, Holds, Line, split
 from edge_auth_bridge.text.layout import Layout
 from edge_auth_bridge.text.learning import learn, skeleton
+from edge_auth_bridge.text.numbers import COLOURS
 
 _LONGEST_LINE = 1000
 # So many readings in a row must miss the known layout before another is learnt from them.
 _LINES_TO_LEARN = 64
 # A reading may be spread over so many lines.
 _MOST_PARTS = 8
+_LONG_PACKET, _LEAST_PACKETS = 20, 8
 _BATCH_LINES = 512
 _LABELLED_NUMBER = re.compile(r"[:=] ?\d")
 _STAMP_UNITS_PER_S = (1, 1e3, 1e6)
@@ -52,6 +54,7 @@ class LineDecoder(Decoder):
         self._odd: list[tuple[str, int, int]] = []
         self._odd_shapes: deque[str] = deque(maxlen=2 * _MOST_PARTS)
         self._odd_readings = 0
+        self._follows_reading = False
         self._rows: list[_Row] = []
         self._blocks: list[Block] = []
         self._adopt(Layout(split("0"), SEPARATORS, strict=True))
@@ -63,6 +66,7 @@ class LineDecoder(Decoder):
             lines[0], sizes[0] = self._tail + lines[0], sizes[0] + self._tail_bytes
             self._tail, self._tail_bytes = b"", 0
             texts = [line.strip().decode(errors="replace") if len(line) <= _LONGEST_LINE else "?" for line in lines]
+            texts = [re.sub(COLOURS, "", text) if "\x1b" in text else text for text in texts]
             # Few enough at a time that a change of layout costs little.
             for start in range(0, len(texts), _BATCH_LINES):
                 self._take(texts[start : start + _BATCH_LINES], sizes[start : start + _BATCH_LINES])
@@ -86,6 +90,7 @@ class LineDecoder(Decoder):
                 self.good_bytes += 0 if again else size
                 if self._odd:
                     self._give_up_odd_lines()
+                self._follows_reading = True
                 for numbers in readings[end - count : end]:
                     self._add_reading(numbers, size / count)
                 self._stride += 0 if count else size
@@ -106,13 +111,18 @@ class LineDecoder(Decoder):
     def _take_odd(self, line: str, size: int, kind: int) -> None:
         self._odd.append((line, size, kind))
         shape = skeleton(line)
-        if shape in self._odd_shapes or _is_reading(shape):
-            self.good_bytes += size if shape in self._odd_shapes else 0
+        is_known = shape in self._odd_shapes
+        # A sketch may print a message with every reading.
+        self.good_bytes += size if is_known or (self._follows_reading and kind == Line.REMARK) else 0
+        self._follows_reading = is_known
+        if is_known or _is_reading(line):
             self._odd_shapes.append(shape)
             self._odd_readings += 1
         # Where each reading takes several lines, more lines are needed to judge the time stamps.
         parts = len({shape.partition(":")[0] for shape in self._odd_shapes if ":" in shape}) or 1
-        if self._odd_readings >= _LINES_TO_LEARN * min(parts, 2):
+        # Long packets come seldom, and fewer of them tell as much.
+        packet = shape.count("0") if shape.count("0") > _LONG_PACKET else 0
+        if self._odd_readings >= (max(_LEAST_PACKETS, 500 // packet) if packet else _LINES_TO_LEARN * min(parts, 2)):
             self._learn()
         elif not self._odd_readings or len(self._odd) > _MOST_PARTS * (1 + self._odd_readings):
             self._give_up_odd_lines()
@@ -129,7 +139,11 @@ class LineDecoder(Decoder):
     def _learn(self) -> None:
         lines, sizes, _ = zip(*self._odd, strict=True)
         layout = learn(list(filter(_is_reading, lines)), strict=True)
-        if layout is None or np.sum(replace(layout).read(lines).kinds <= Line.PART) < 0.75 * self._odd_readings:
+        kinds = replace(layout).read(lines).kinds if layout else np.empty(0)
+        # Lines under another sensor's label are remarks, and may be the commoner.
+        if layout is None or np.sum(kinds <= Line.PART) <= max(
+            3 * np.sum(kinds == Line.DAMAGE), self._odd_readings / 8
+        ):
             self._give_up_odd_lines()
             return
         self._close_block()
@@ -245,10 +259,12 @@ class LineDecoder(Decoder):
 
 
 def _is_reading(line: str) -> bool:
-    """Numbers, with at most one word that is no label: more is prose, or the sentence of another kind of device."""
+    """Numbers, with few words that are no label: more is prose, or the sentence of another kind of device."""
     fields = split(line) if line.replace("\t", " ").isprintable() and re.search(r"\d", line) else []
-    words = sum(each.holds is Holds.TEXT and not each.label for each in fields)
-    return words <= 1 and any(each.holds is Holds.NUMBER for each in fields)
+    words = [
+        each for each in fields if each.holds is Holds.TEXT and not each.label and re.search(r"[^\W\d]", each.value)
+    ]
+    return len(words) <= (1 if " " in line else 3) and any(each.holds is Holds.NUMBER for each in fields)
 
 
 def _texts(levels: Floats) -> list[bytes]:

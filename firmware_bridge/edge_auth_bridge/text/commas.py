@@ -24,7 +24,8 @@ def has_decimal_commas(lines: Sequence[str], *, has_two_names: bool = False) -> 
     verdicts = _verdicts(lines)
     if any(verdicts) or np.mean([sum("," in cell for cell in row) > 1 for row in rows]) > 0.5:
         return True
-    return None in verdicts and not has_two_names
+    # PulseSensor's `72,850,512` is a heart rate, an interval and the signal.
+    return verdicts == [None] and not has_two_names
 
 
 def splits_numbers(lines: Sequence[str]) -> bool:

@@ -10,6 +10,8 @@ from edge_auth_bridge.recording import Floats
 
 # Typographic minus signs and the Arabic decimal mark; then thousands spaces and marks of direction, which go.
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u066b", "--.", "\u00a0\u202f\u066c\u2019\u200e\u200f\u061c\ufeff")
+# ESP-IDF and others colour their logs.
+COLOURS = r"\x1b\[[\d;]*m"
 # What programs write in place of a number that they lack.
 MISSING = r"!|[-+]?(?:nan|inf)|ovf|null|none|#?n/?a|err(?:or)?|--+"
 
@@ -20,7 +22,7 @@ _TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,12}))?"
 
 def parse_numbers(cells: Sequence[str], decimal_mark: str = ".") -> Floats:
     """What is no number becomes NaN."""
-    column = "\n".join(cells).replace('"', "").replace("'", "")
+    column = "\n".join(cells).replace('"', "").replace("'", "").replace("_", " ")
     thousands_mark = "," if decimal_mark == "." else "."
     if thousands_mark in column:
         column = re.sub(rf"(?<=\d)[{thousands_mark}](?=\d{{3}}(?!\d))|,$", "", column, flags=re.MULTILINE)
@@ -43,8 +45,16 @@ def parse_times(cells: Sequence[str], *, unpadded: bool = False) -> Floats:
 
     Some serial monitors leave out leading zeros, so that `.97` is 97 ms; that is `unpadded`.
     """
-    found = re.findall(rf"^(?:.*?{_TIME_OF_DAY})?.*", "\n".join(cells), re.MULTILINE)[: len(cells)]
-    digits = 3 if unpadded else 0
+    column, digits = "\n".join([*cells, ""]), 3 if unpadded else 0
+    first = re.search(_TIME_OF_DAY, cells[0]) if cells and column.isascii() else None
+    if first and len(first[4] or "") >= digits and len(column) == len(cells) * (len(cells[0]) + 1):
+        # Where all cells are written alike, each digit is worth what its place says.
+        table = np.frombuffer(column.encode(), np.uint8).reshape(len(cells), -1) - np.uint8(ord("0"))
+        if (np.maximum(table, 9) == np.maximum(table[0], 9)).all():
+            groups = (table[:, slice(*first.span(at))] for at in range(1, 5))
+            hour, minute, second, rest = (group @ 10.0 ** np.arange(group.shape[1])[::-1] for group in groups)
+            return np.asarray(hour * 3600 + minute * 60 + (second + rest / 10 ** len(first[4] or "")))
+    found = re.findall(rf"^(?:.*?{_TIME_OF_DAY})?.*", column, re.MULTILINE)[: len(cells)]
     seconds = (
         int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{whole}.{fraction.zfill(digits)}") if whole else math.nan
         for hours, minutes, whole, fraction in found

@@ -176,3 +176,76 @@ def test_a_counter_places_the_rows_where_only_a_host_has_timed_them(read, counts
     recording = read(table("time,seq,ecg", times_s[kept].round(4), np.flatnonzero(kept) % 256, counts[kept]))
     assert recording.rate_hz == pytest.approx(250, rel=2e-3)
     assert_array_equal(recording.samples, np.where(kept, counts, np.nan))
+
+
+@pytest.mark.parametrize(
+    "header", ["Rate: 104", "Frequency: 150 Hz low pass", "PPG sample rate: 100 Hz", "ADC FS = 1023", "FS=2048 mV"]
+)
+def test_another_figure_in_the_header_is_not_the_sample_rate(read, counts, header):
+    with pytest.raises(FileError, match="does not say its sample rate"):
+        read([header, *counts])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("rate: 250", "{v}"),
+        ("Sample Rate (samples/s): 250", "{v}"),
+        ("Abtastrate: 250 Hz", "{v}"),
+        ("'sample interval','ECG'\n'0.004 sec','mV'", "{n},{v}"),
+        ("min,ECG", "{minutes:.8f},{v}"),
+        ("fs=250\nticks,ecg", "{n}0000,{v}"),
+        ("fs=250\necg,t", "{v},{interval}"),
+        ("fs=250\necg,lead_off_threshold", "{v},700"),
+        ("fs=250", "{bpm},850,{v}"),
+        ("fs=250\nStart time: 10:00", "{v}"),
+        ("fs=250\nLeads off!", "{v}"),
+        ("time,ECG_II_mV,ECG_I_mV", "{ms},{v}0,{v}"),
+        ("time,ecg_smooth,ecg_adc", "{ms},{v}0,{v}"),
+        ("time,realtime_ecg", "{ms},{v}"),
+        ("time,type,value", "{ms},ppg,900\n{ms},ecg,{v}"),
+        ("Time,S_ECG_LL-RA_CAL,S_ECG_LA-RA_CAL", "{ms},{v}0,{v}"),
+    ],
+)
+def test_columns_and_rates_that_are_easily_mistaken(read, counts, header, row):
+    figures = [
+        {"n": n, "ms": 4 * n, "minutes": n / 15_000, "interval": 4 + (n % 50 == 0), "bpm": 70 + n // 400, "v": count}
+        for n, count in enumerate(counts)
+    ]
+    recording = read([header, *map(row.format_map, figures)])
+    assert recording.rate_hz == pytest.approx(250, rel=1e-4)
+    np.testing.assert_array_equal(recording.samples, counts)
+
+
+def test_a_repeated_message_in_any_language_is_a_gap(read, counts):
+    samples = read([*counts[:700], *["Bitte Finger auflegen"] * 50, *counts[750:]], rate_hz=250).samples
+    np.testing.assert_array_equal(samples, np.where(np.arange(len(counts)) // 50 == 14, np.nan, counts))
+
+
+@pytest.mark.parametrize(("whole", "item"), [("[{}]", "[{ms}, {v}]"), ('{{"ecg":{{{}}}}}', '"{n}":{v}')])
+def test_json_of_pairs_or_of_numbered_values(read, counts, whole, item):
+    text = whole.format(",".join(item.format(n=n, ms=4 * n, v=count) for n, count in enumerate(counts)))
+    np.testing.assert_array_equal(read(text, rate_hz=250).samples, counts)
+
+
+@pytest.mark.parametrize("header", ["", "id,ecg"])
+def test_rows_with_the_newest_first_are_not_read_backwards(read, counts, header):
+    with pytest.raises(FileError, match="oldest first"):
+        read([header, *[f"{n},{count}" for n, count in enumerate(counts)][::-1]], rate_hz=250)
+
+
+def test_a_later_recording_is_not_read_at_the_rate_of_the_first(read, counts):
+    with pytest.raises(FileError, match="different sample rates"):
+        read(["fs=500", "ecg", *counts, "fs=250", "ecg", *counts], recording=2)
+
+
+@pytest.mark.parametrize("in_structs", [False, True])
+def test_the_longer_signal_of_another_sensor_in_a_matlab_file(tmp_path, counts, in_structs):
+    pytest.importorskip("pymatreader")
+    other = np.tile(counts, 2)
+    structs = {"ecg": {"signal": counts, "fs": 250}, "ppg": {"signal": other, "fs": 500}}
+    variables = structs if in_structs else {"ecg": counts, "ppg": other, "fs": 250}
+    pytest.importorskip("scipy.io").savemat(tmp_path / "two.mat", variables)
+    recording = read_recording(tmp_path / "two.mat")
+    assert recording.rate_hz == 250
+    np.testing.assert_array_equal(recording.samples, counts)

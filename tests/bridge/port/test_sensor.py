@@ -42,6 +42,7 @@ FAILURES = {
     "no known ECG stream at any usual baud": partial(read_for_ever, replay(GARBAGE, 3000)),
     "no olimex readings": partial(read_for_ever, replay(b"500\r\n" * 5000, 1250), sensor="olimex"),
     "sends text such as '.GPGGA": partial(read_for_ever, replay(b"$GPGGA,123519,4807.038,N\x1b\r\n" * 500, 900)),
+    "one number a line, with println": partial(read_for_ever, replay(b"500," * 9000, 1000)),
     "stopped sending": partial(read_for_ever, replay(b"500\r\n" * 750, 1250)),
     "stopped sending readings": partial(read_for_ever, replay(b"500\r\n" * 750 + GARBAGE, 1250)),
     "stop and start": partial(read_for_ever, replay(b"500\r\n" * 100, 1250)),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_auth_bridge.files.formats.sparkfun import paced
+from edge_auth_bridge.files.table.sparkfun import paced
 from edge_auth_bridge.protocols.lines import LineDecoder
 
 VALUES = [round(400 + 90 * np.sin(n / 5)) for n in range(200)]

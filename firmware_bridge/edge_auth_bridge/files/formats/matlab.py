@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge_auth_bridge.channels.names import is_rate_name
+from edge_auth_bridge.channels.names import is_rate_name, named_ecg
 from edge_auth_bridge.errors import FileError, needs_extra
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
@@ -40,7 +40,9 @@ def read(contents: Contents, options: Options) -> Recording | None:
         raise FileError("this MATLAB file is damaged. Save it again, or as CSV with writematrix.") from error
 
     rates_hz = {array.item() for name, array in arrays.items() if array.size == 1 and is_rate_name(name)}
-    length = max((max(array.shape) for array in arrays.values() if array.size > 1), default=0)
+    lengths = {name: max(array.shape) for name, array in arrays.items() if max(array.shape) > _MAX_COLUMNS}
+    named = named_ecg(list(lengths)) if options.channel is None else None
+    length = max(lengths.values(), default=0) if named is None else list(lengths.values())[named]
     names, signals = [], []
     for name, array in arrays.items():
         if length in array.shape and array.size <= _MAX_COLUMNS * length:
@@ -61,11 +63,19 @@ def read(contents: Contents, options: Options) -> Recording | None:
     )
 
 
+def _has_signal(struct: dict[str, object]) -> bool:
+    return any(isinstance(field, np.ndarray) and field.size > _MAX_COLUMNS for field in struct.values())
+
+
 def _arrays(name: str, value: object) -> Iterator[tuple[str, Floats]]:
     """Each real number, vector and matrix, also within structs, as a matrix."""
     if isinstance(value, dict):
+        # Where each sensor has a struct, the others have rates of their own, and fields of the same names.
+        structs = [key for key, inner in value.items() if isinstance(inner, dict) and _has_signal(inner)]
+        ecg = named_ecg(structs)
         for key, inner in value.items():
-            yield from _arrays(key, inner)
+            if ecg is None or key == structs[ecg] or key not in structs:
+                yield from _arrays(key, inner)
     elif isinstance(value, np.ndarray | np.number | int | float):
         array = np.atleast_2d(value)
         if array.dtype.kind in "iuf" and array.ndim == 2 and array.size:

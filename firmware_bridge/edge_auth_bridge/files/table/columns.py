@@ -22,8 +22,10 @@ _TIME_UNITS = {
     1e-6: r"[uμ]s|usec|micros|microseconds",
     1e-9: r"ns|nanos|nanoseconds",
 }
+_NAMED_UNITS = _TIME_UNITS | {60.0: r"min|minutes"}
 # The units are a factor of 1000 apart, so exactly one of them puts an unnamed clock in this range.
 _PLAUSIBLE_HZ = (5, 5000)
+_SLOWEST_TICKED_HZ = 80
 _UNIX_TIME_MS = (1e12, 4e12)
 _COMMON_RATE_HZ = 250
 _MIN_CLOCK_ROWS = 10
@@ -71,9 +73,11 @@ class _Clocks:
     def __init__(self, columns: Sequence[Column]) -> None:
         rising = [column for column in columns if _rises(column)]
         self.others = [column for column in columns if column not in rising and not _is_named_time(column)]
+        if not rising and len(columns) > 1 and any(map(_is_reversed, columns)):
+            raise FileError("its rows are numbered or timed downward. Sort them, oldest first.")
         self._counters = [column for column in rising if _is_counter(column)]
         # Times that fall or cannot be read must be refused: passing over them would hide the gaps.
-        broken = [column for column in columns if _is_named_time(column) and not (_steps(column) >= 0).all()]
+        broken = [column for column in columns if _is_named_time(column) and _is_disordered(column)]
         times = [column for column in rising if column not in self._counters] or [c for c in broken if c not in rising]
         # A sensor's own clock comes before that of a phone or a computer, and is the steadier.
         self._times = sorted(times, key=lambda column: (_is_host(column), _unsteadiness(column)))
@@ -133,11 +137,16 @@ def _named_unit_s(column: Column) -> float | None:
     if len(column.values) and _UNIX_TIME_MS[0] < column.values[-1] < _UNIX_TIME_MS[1]:
         return 1e-3
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", column.name).casefold())
-    return next((unit_s for unit_s, names in _TIME_UNITS.items() if any(re.fullmatch(names, w) for w in words)), None)
+    units_s = (unit_s for unit_s, names in _NAMED_UNITS.items() if any(re.fullmatch(names, word) for word in words))
+    # PhysioNet's tables count in units such as `0.004 sec`.
+    factor = re.search(r"\((\d*\.?\d+) ", column.name)
+    return next((unit_s * (float(factor[1]) if factor else 1) for unit_s in units_s), None)
 
 
 def _unit_s(column: Column) -> float | None:
     period, (lowest, highest) = rough_period(column.values), _PLAUSIBLE_HZ
+    # A tick may be of any length, so a rate that is too slow more likely means another unit.
+    lowest = _SLOWEST_TICKED_HZ if "tick" in column.name.casefold() else lowest
     plausible = (unit_s for unit_s in _TIME_UNITS if period and lowest <= 1 / (period * unit_s) < highest)
     return _named_unit_s(column) or next(plausible, None)
 
@@ -176,6 +185,23 @@ def _may_count(column: Column) -> bool:
     return bool(is_even and not _is_named_time(column) and _named_unit_s(column) is None)
 
 
+def _is_disordered(column: Column) -> bool:
+    """Not so a time that goes round, nor the time since the row before, which rises and falls among a few values."""
+    steps = _steps(column)
+    is_interval = np.sum(steps > 0) > np.sum(steps < 0) / 2 and len(np.unique(column.values)) < len(steps) / 20
+    return bool((steps < 0).any() and not is_interval and not _goes_round(steps))
+
+
+def _is_reversed(column: Column) -> bool:
+    steps = _steps(column)
+    return len(steps) >= _MIN_CLOCK_ROWS and (not column.name or is_counter_name(column.name)) and all(steps < 0)
+
+
+def _goes_round(steps: Floats) -> bool:
+    falls = steps[steps < 0]
+    return bool(_LEAST_WRAPS <= len(falls) < len(steps) / 2 and np.median(falls) < -0.75 * np.ptp(np.cumsum(steps)))
+
+
 def _is_shared(column: Column) -> bool:
     """Whether all rows of a packet bear one stamp."""
     return bool(np.mean(_steps(column) == 0) > 0.2)
@@ -190,8 +216,7 @@ def _rises(column: Column) -> bool:
     if len(falls) > 0.1 * len(rises) and steps.sum() <= np.ptp(np.cumsum(steps)) / 2:
         return False
     # Taken for a clock, a counter that wraps again and again would break the signal at each turn.
-    goes_round = len(falls) >= _LEAST_WRAPS and np.median(falls) < -0.75 * np.ptp(np.cumsum(steps))
-    if goes_round or not rough_period(column.values):
+    if _goes_round(steps) or not rough_period(column.values):
         return False
     if _is_named_time(column) or len(rises) >= max(_MIN_CLOCK_ROWS, len(steps) / 20):
         return True

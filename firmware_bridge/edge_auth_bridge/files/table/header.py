@@ -8,14 +8,21 @@ from edge_auth_bridge.channels.names import named_signal
 from edge_auth_bridge.text.fields import ARROW
 from edge_auth_bridge.text.layout import Layout
 
+# A bare `Rate: 104` is more likely the heart's.
 _RATE = re.compile(
-    r"(?:(?<![a-z])(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|fs|srate)|^\W{0,4}(?:rate|frequency))"
-    r"""(?:[ _(\[]{0,2}(?P<named>k?hz)[)\]]?)?[ \t:=,;"']{1,8}"""
+    r"(?P<other>\b(?:ppg|acc|gyro|imu|eda|gsr|resp|audio)[a-z]*[ _])?"
+    r"(?:(?<![a-z])(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|(?<!adc )fs|srate|sfreq)"
+    r"|abtast(?:rate|frequenz)|de muestreo|échantillonnage"
+    r"|^\W{0,4}(?:rate(?=.*hz|\W+(?:100|12[058]|130|[2-9]\d\d|\d{4})\b)|frequency))"
+    r"""(?:[ _(\[]{0,2}(?:(?P<named>k?hz)|sps|samples/s(?:ec)?|is)[)\]]?)?[ \t:=,;"']{1,8}"""
     r"(?P<whole>\d{1,6})(?:(?P<mark>[.,' ])(?P<fraction>(?<![' ])\d+|\d{3}\b)(?:[.,](?P<rest>\d+))?)?"
-    r"(?P<exponent>e\+?\d\d?)? ?(?P<unit>khz|m?s\b|bpm)?",
+    r"(?P<exponent>e\+?\d\d?)? ?(?P<unit>khz|m?[sv]\b|bpm|(?:hz )?\(?(?:low|high|band|notch|cut|mains))?",
     re.IGNORECASE | re.MULTILINE,
 )
-_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[\[(']?(?:[\d.]+ )?(?:[mnuµμ]?[sv]|m?sec(?:onds)?|no_units|counts|adc|[hms:.]{4,}|units?|-|)[\])']?",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[-+]?[\d.,:]+")
 # As BioSPPy and its kin write it.
 _LABELS = re.compile(r"^\W*(?:labels|columns) ?:=? *", re.IGNORECASE)
@@ -23,7 +30,7 @@ _LABELS = re.compile(r"^\W*(?:labels|columns) ?:=? *", re.IGNORECASE)
 
 def stated_rate_hz(header: str) -> float | None:
     """The rate in a line such as `Sample rate: 250 Hz` or `# fs=360`. Of several, that of the ECG, or else none."""
-    found = [(_hertz(rate), line) for line in header.split("\n") for rate in _RATE.finditer(line)]
+    found = [(_hertz(rate), line) for line in header.split("\n") for rate in _RATE.finditer(line) if not rate["other"]]
     rates_hz = {hz for hz, line in found if hz and re.search("e[ck]g", line, re.I)} or {hz for hz, _ in found if hz}
     return rates_hz.pop() if len(rates_hz) == 1 else None
 
@@ -45,6 +52,9 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
         if len(cells) <= last or spaces_in_names or not any(cells):
             continue
         if any(_NUMBER.fullmatch(cells[at]) for at in layout.numeric):
+            continue
+        # Above a single column, `Start time: 10:00` or `Leads off!` is no name.
+        if width == 1 and named_signal(cells[:1]) is None and re.search(r"(?i)time|lead|contact|[:=!]", cells[0]):
             continue
         if units or not all(_UNIT.fullmatch(cell) for cell in cells):
             units += [""] * len(cells)

@@ -12,7 +12,7 @@ from edge_auth_bridge.channels.names import is_recording_name
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.table.header import find_names, has_too_few_names, is_heading
+from edge_auth_bridge.files.table.header import find_names, has_too_few_names, is_heading, stated_rate_hz
 from edge_auth_bridge.files.table.recordings import Start, choose_recording
 from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text.commas import has_decimal_commas, splits_numbers
@@ -93,8 +93,12 @@ class Table:
             rows = layout.read(lines)
             is_whole = _is_whole(rows)
             starts = {at: Start.HEADER for at in np.flatnonzero(~is_whole).tolist() if lines[at] in self._headers}
+            if len(positions) == 1 and self._options.recording != 1:
+                self._check_rates({lines[at] for at in np.flatnonzero(~is_whole).tolist()})
             keep = np.ones(len(lines), bool)
             keep[list(starts)] = False
+            # A sketch may print a heading before each reading.
+            starts = starts if len(starts) < len(lines) / 8 else {}
             if not following and is_whole.any():
                 # The footer.
                 keep[np.flatnonzero(is_whole | _is_mark(lines, rows))[-1] + 1 :] = False
@@ -113,6 +117,11 @@ class Table:
             reasons = [Start.NONE, *(starts[at] for at in sorted(starts))]
             yield from zip(reasons, np.split(values[np.repeat(keep, rows.counts)], cuts), strict=True)
 
+    def _check_rates(self, remarks: set[str]) -> None:
+        first_hz = stated_rate_hz(self.preamble) if any(remarks) else None
+        if first_hz and stated_rate_hz("\n".join(remarks)) not in (None, first_hz):
+            raise FileError("it holds recordings at different sample rates. Save each in a file of its own.")
+
     def _blocks(self, start: int = 0, skip: int = 0) -> Iterator[list[str]]:
         for block in self._contents.blocks(start):
             lines = self._tidy(block).split("\n")
@@ -126,7 +135,7 @@ class Table:
         start = min(max(starts, key=self._variety), max(0, size - _SURVEY_BYTES))
         text = self._tidy("\n".join(islice(self._contents.blocks(start), _SURVEY_BLOCKS)))
         if "!" in text or "#" in text or "\n \n" in text:
-            text = re.sub(r"^(?:[!#].*| +)$", "", text, flags=re.MULTILINE)
+            text = re.sub(r"^(?:!.*|#(?!\d+$).*| +)$", "", text, flags=re.MULTILINE)
         lines = list(filter(None, text.split("\n")))[bool(start) :]
         # Without a header among them, lines are read much faster.
         skipped = 0 if start else max(len(lines) - SURVEY_ROWS, len(lines) // 100 * 2) // 2

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from edge_auth_bridge.files import limits
-from edge_auth_bridge.files.contents import Contents, Options
+from edge_auth_bridge.files.contents import Options
 from edge_auth_bridge.files.table.clock import Clock, place
 from edge_auth_bridge.files.table.columns import find_signal
 from edge_auth_bridge.files.table.rows import Table
@@ -16,12 +16,9 @@ from edge_auth_bridge.recording import Floats, Recording
 _BAUD_TOLERANCE = 0.015
 
 
-def read(contents: Contents, options: Options) -> Recording | None:
+def read_paced(table: Table, options: Options) -> Recording | None:
     # Nothing in the lines tells this sketch from one with a timer, so only the user or a serial monitor's stamps can.
     is_told = options.sensor == "sparkfun" and options.rate_hz is None
-    if not is_told and "> " not in contents.head[-200:]:
-        return None
-    table = Table(contents, options)
     if len(table.columns) == 2 and table.columns[0].is_arrival:
         signal = find_signal(table.columns, options, SPARKFUN_RATE_HZ)
         stamps, clock = table.columns[0], Clock(is_arrival=True)
