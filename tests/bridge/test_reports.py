@@ -79,7 +79,7 @@ def live(tmp_path_factory):
 
         def board(_, now_s):
             nonlocal sent
-            start, sent = sent, ends[int(now_s * float(report["rate_hz"]))]
+            start, sent = sent, ends[min(int(now_s * float(report["rate_hz"])), len(ends) - 1)]
             return data[start:sent]
 
         with Wire(board, baud=9600 if "9600" in report["file"] else 115200) as wire:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import threading
 import time
 from functools import partial
 from types import SimpleNamespace
@@ -29,10 +30,30 @@ def read_for_ever(board, **options):
         listen(sensor, np.inf)
 
 
+def stop_once_open(then):
+    is_open, readings = threading.Event(), replay(b"500\r\n" * 15_000, 1250)
+    with Wire(lambda *now: then if is_open.is_set() else readings(*now)) as wire, open_sensor(wire.port) as sensor:
+        is_open.set()
+        listen(sensor, np.inf)
+
+
+def lift_after_more_signal(simulated):
+    """Returns once the port holds unread signal, and then unread lead-off."""
+
+    def await_bursts(count):
+        for _ in range(count):
+            last_s = simulated._now_s
+            while simulated._now_s == last_s:
+                time.sleep(0.005)
+
+    await_bursts(10)
+    simulated.play(None)
+    await_bursts(3)
+
+
 def after_being_away(seconds):
     with SimulatedSensor(PERSON) as simulated, open_sensor(simulated.port) as sensor:
-        time.sleep(0.5)
-        simulated.play(None)
+        lift_after_more_signal(simulated)
         time.sleep(seconds)
         return listen(sensor, 0.5)
 
@@ -43,8 +64,8 @@ FAILURES = {
     "no olimex readings": partial(read_for_ever, replay(b"500\r\n" * 5000, 1250), sensor="olimex"),
     "sends text such as '.GPGGA": partial(read_for_ever, replay(b"$GPGGA,123519,4807.038,N\x1b\r\n" * 500, 900)),
     "one number a line, with println": partial(read_for_ever, replay(b"500," * 9000, 1000)),
-    "stopped sending": partial(read_for_ever, replay(b"500\r\n" * 750, 1250)),
-    "stopped sending readings": partial(read_for_ever, replay(b"500\r\n" * 750 + GARBAGE, 1250)),
+    "stopped sending": partial(stop_once_open, b""),
+    "stopped sending readings": partial(stop_once_open, GARBAGE[:25]),
     "stop and start": partial(read_for_ever, replay(b"500\r\n" * 100, 1250)),
     "no channel 2": partial(read_for_ever, replay(b"500\r\n" * 5000, 1250), channel=2),
     "the limit is 20000": partial(read_for_ever, replay(b"5\n" * 250_000, 50_000)),
@@ -69,9 +90,7 @@ def test_signal_that_nobody_read_is_not_handed_out_later(runs):
 
 def test_discard_drops_the_person_who_was_there_before():
     with SimulatedSensor(PERSON) as simulated, open_sensor(simulated.port) as sensor:
-        time.sleep(0.3)
-        simulated.play(None)
-        time.sleep(0.3)
+        lift_after_more_signal(simulated)
         sensor.discard()
         assert np.isnan(listen(sensor, 0.3).samples).all()
 
@@ -165,11 +184,18 @@ def test_a_changed_sensor_is_read_correctly_and_remembered():
 
 
 def test_a_channel_is_remembered_only_once_it_has_shown_a_heartbeat():
-    lines = "".join(f"{-n % 256:03},{count}\n" for n, count in enumerate(to_counts(PERSON, 250, untouched_s=1)))
-    with Wire(replay(lines.encode(), 2000)) as wire:
+    untouched, touched = (
+        replay("".join(f"{-n % 256:03},{count}\n" for n, count in enumerate(counts)).encode(), 2000)
+        for counts in (to_counts(PERSON, 250, untouched_s=19), to_counts(PERSON, 250))
+    )
+    is_touched = threading.Event()
+    with Wire(lambda *now: [untouched(*now), touched(*now)][is_touched.is_set()]) as wire:
         with open_sensor(wire.port) as sensor:
             assert (sensor.description.channel, recall(wire.port).channel) == (2, 1)
-            listen(sensor, 3.6)
+            is_touched.set()
+            while recall(wire.port).channel == 1:
+                sensor.read(0.2)
+                sensor.remember()
         assert recall(wire.port).channel == 2
 
 
