@@ -47,6 +47,7 @@ def both(tmp_path):
         "{v}#72#0",
         "{ms}_{v}",
         "{v} counts",
+        "{ms} {v} normal",
         "Sample {n}: {v}",
         "ecg[{n}] = {v}",
         "EKG:{v},t:4",

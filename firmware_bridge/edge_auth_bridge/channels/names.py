@@ -34,7 +34,7 @@ _RECORDING_NAME = (
 )
 # The AD8232's pins LO+ and LO- are high without contact.
 _LEAD_OFF_NAME = (
-    r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff|lod)(?: (?!thresh|count|enable).*)?"
+    r"(?:is |ecg )?(?:(?:leads?|electrodes?) ?off|loff)(?: (?!thresh|count|enable).*)?"
     r"|lo ?(?:pos|neg|[pmn12])|(?:lo|lead) ?(?:plus|minus)"
 )
 _CONTACT_NAME = r"(?:is |has |skin )?contact|(?:is )?(?:leads?|electrodes?) ?(?:on|ok|connected)"

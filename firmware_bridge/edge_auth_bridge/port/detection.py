@@ -24,6 +24,7 @@ _TRY_S = 0.2
 # Text that is no reading is forgotten beyond this, so that it cannot outweigh the readings that follow.
 _BANNER_BYTES = 500
 _JUDGED_BYTES = 2048
+_FEW_LINES = 8
 _SILENCE_S = 0.7
 _STREAM_ENDED_S = 1.5
 # Opening the port resets an Arduino, which then hears and says nothing for this long.
@@ -157,7 +158,8 @@ class Detection:
                 f"{port} sends text such as {line!r}, but no {self._sought()} readings. "
                 "Check that it is the sensor's port, and that the sketch prints one number a line, with println."
             )
-            if len(recent) >= _BANNER_BYTES:
+            # A few long lines may be packets of samples, which are only known once their form has come again.
+            if len(recent) >= (_BANNER_BYTES if recent.count(b"\n") > _FEW_LINES else _JUDGED_BYTES):
                 self._heard.clear()
             return
         self._complaint = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +78,7 @@ class Layout:
         if values is None:
             values, samples, counts[is_text], garbled[is_text] = self._read_cells(self.cells(whole))
         if (is_odd := np.isnan(values[:, self.numeric]).all(axis=1)).any():
-            odd, texts = np.flatnonzero(is_text)[is_odd], list(compress(whole, is_odd))
+            odd, texts = np.flatnonzero(is_text)[is_odd], [whole[at] for at in np.flatnonzero(is_odd).tolist()]
             known = {line: self._kind_of_odd(line) for line in set(texts)}
             kinds[odd] = [known[line] for line in texts]
             # A message that comes again and again stands in the place of readings, whatever its language.

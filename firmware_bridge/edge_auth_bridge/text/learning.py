@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 
 import numpy as np
 
@@ -32,7 +32,9 @@ def skeleton(line: str) -> str:
     return _NUMBER.sub("0", line)
 
 
-def learn(lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = False) -> Layout | None:
+def learn(
+    lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = False, packets: bool = True
+) -> Layout | None:
     """The layout of most of these successive lines, if they hold any number."""
     if not (shapes := _shapes(lines, separators)):
         return None
@@ -54,7 +56,7 @@ def learn(lines: Sequence[str], separators: str = SEPARATORS, *, strict: bool = 
     # Packets may differ in size. Then only their first samples are compared, and they end with their list or line.
     is_ragged = shapes[shape] < 0.6 * shapes.total() and len(shape) > 5
     first = shape[: max(4, len(shape) // 2)] if is_ragged else shape
-    if (run := _packet_run(Layout(first, separators, open_ended=is_ragged), lines)) is None:
+    if not packets or (run := _packet_run(Layout(first, separators, open_ended=is_ragged), lines)) is None:
         return layout
     closers = (at + 1 for at in range(run.start, len(shape)) if shape[at].suffix)
     end = next(closers, len(shape)) if is_ragged else run.stop
@@ -73,9 +75,10 @@ def _tag(layout: Layout, lines: Sequence[str]) -> tuple[int, str] | None:
             continue
         cells = layout.cells(lines)
         tags = [tag for tag, _ in Counter(filter(None, cells[at])).most_common()]
-        if len(tags) == 1 and not at and named_ecg(tags) is not None:
-            return at, tags[0]
-        if not 1 < len(tags) <= _MOST_TAGS:
+        if named := [tag for tag in tags if re.fullmatch(r"(?i)\W*e[ck]g\W*", tag)]:
+            return at, named[0]
+        # Recordings that follow each other do not take turns.
+        if len(tags) > _MOST_TAGS or len(list(groupby(filter(None, cells[at])))) <= 2 * len(tags):
             continue
         words, values = np.array(cells[at]), np.column_stack([parse_numbers(cells[to]) for to in layout.numeric])
         together, *apart = (
@@ -96,10 +99,8 @@ def _shapes(lines: Sequence[str], separators: str) -> Counter[Shape]:
     for key, times in Counter(skeletons).items():
         fields = split(examples.get(key, ""), separators)
         # A note at the end of some rows makes no other layout.
-        while fields and fields[-1].holds is Holds.TEXT and not fields[-1].prefix:
-            note = fields.pop().value
-            if fields and fields[-1].gap == " " and fields[-1].holds is Holds.NUMBER and note.isalpha():
-                fields[-1] = replace(fields[-1], suffix=fields[-1].suffix + note)
+        while len(fields) > 1 and fields[-1].holds is Holds.TEXT and not fields[-1].prefix and fields[-2].gap != " ":
+            fields.pop()
         if len(fields) <= _MOST_FIELDS and any(each.holds is Holds.NUMBER for each in fields) and key[:3] != "---":
             shape = (*fields[:-1], replace(fields[-1], gap=""))
             variants.setdefault(shape, []).extend([shape] * times)
@@ -136,9 +137,10 @@ def _packet_run(layout: Layout, lines: Sequence[str]) -> range | None:
             packets, is_cut = values[:, near.start : near.stop + 1], layout.open_ended and near.stop == len(joins)
             if is_cut or _runs_on(packets, is_list or len(near) > _MOST_CHANNELS):
                 runs.append(range(near.start, near.stop + 1))
-        # A time or a counter may come before the samples, and something else after them.
+        # A time or a counter may come before the samples, and something else after them. Two or three values are
+        # more likely a signal and its smoothed copies, which lag behind it and so pass for earlier samples.
         spans = (range(links.start + head, links.stop + 1 - tail) for head in range(3) for tail in range(2))
-        runs += islice((run for run in spans if len(run) > 1 and _is_one_series(values[:1000, run])), 1)
+        runs += islice((run for run in spans if len(run) > 3 and _is_one_series(values[:1000, run])), 1)
     named = named_ecg([fields[run.start].label for run in runs])
     return max(runs, key=len, default=None) if named is None else runs[named]
 
@@ -155,6 +157,10 @@ def _runs_on(packets: Floats, is_likely: bool) -> bool:
     if is_likely:
         # The fewer the rows, the less their ends tell.
         return bool(between <= within * (1.6 + 2 / len(packets) ** 0.5))
+    # A smoothed copy lags, and so passes for an earlier sample. But it is less rough.
+    roughness = np.diff(packets, 2, axis=0).std(axis=0)
+    if packets.shape[1] <= 3 and roughness.max() > (1.06 + 1.2 / len(packets) ** 0.5) * roughness.min():
+        return False
     return within / 1.4 <= between <= within * 1.4 and max(within, between) < 0.93 * down
 
 
@@ -165,6 +171,10 @@ def _is_one_series(packets: Floats) -> bool:
     """
     rows, size = packets.shape
     if packets.size < 100 or (rows < 4 * _LAGS and size <= _MOST_CHANNELS):
+        return False
+    # Clocks are predictable too, and so are columns that lie far apart.
+    moves = np.diff(packets[:, 0])
+    if np.ptp(packets.mean(axis=0)) > np.ptp(packets, axis=0).max() or moves.sum() > 0.95 * np.abs(moves).sum():
         return False
     packets = packets - packets.mean()
     onward = _unpredicted(packets.ravel())

@@ -234,6 +234,12 @@ def test_rows_with_the_newest_first_are_not_read_backwards(read, counts, header)
         read([header, *[f"{n},{count}" for n, count in enumerate(counts)][::-1]], rate_hz=250)
 
 
+def test_short_recordings_under_two_names_are_not_taken_for_two_sensors(read, counts):
+    rows = [f"{name},{4 * n},{count}" for name in ("ann", "bob") for n, count in enumerate(counts[:1500])]
+    with pytest.raises(FileError, match="2 recordings"):
+        read(["name,time,ecg", *rows])
+
+
 def test_a_later_recording_is_not_read_at_the_rate_of_the_first(read, counts):
     with pytest.raises(FileError, match="different sample rates"):
         read(["fs=500", "ecg", *counts, "fs=250", "ecg", *counts], recording=2)
@@ -249,3 +255,10 @@ def test_the_longer_signal_of_another_sensor_in_a_matlab_file(tmp_path, counts, 
     recording = read_recording(tmp_path / "two.mat")
     assert recording.rate_hz == 250
     np.testing.assert_array_equal(recording.samples, counts)
+
+
+def test_a_smoothed_copy_beside_the_signal_is_no_earlier_sample(read):
+    raw = np.rint(512 + 200 * np.sin(np.arange(3000) / 9))
+    lagging = np.rint(512 + 200 * np.sin((np.arange(3000) - 0.5) / 9))
+    rows = [f"{one:g},{other:g}" for one, other in zip(lagging, raw, strict=True)]
+    np.testing.assert_array_equal(read(["filtered,ecg", *rows], rate_hz=250).samples, raw)

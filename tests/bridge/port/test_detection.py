@@ -10,6 +10,7 @@ from edge_auth_bridge.protocols import bitalino, chords
 from edge_auth_bridge.protocols.table import PROTOCOLS
 from edge_auth_bridge.simulator.boards import make_board
 from edge_auth_bridge.simulator.person import simulate
+from tests.bridge.channels.columns import to_counts
 from tests.bridge.port.wire import Wire, likeness, listen, replay, side_by_side
 from tests.conftest import SHARED
 
@@ -60,6 +61,8 @@ def runs(tmp_path_factory):
     jobs["given"] = partial(hear, board_of("lines"), options={"sensor": "lines", "baud": 19200, "rate_hz": 251})
     jobs["left running"] = partial(hear, board_of("bitalino", b"\x83\x05"))
     jobs["banner"] = partial(hear, after(0.5, replay(b"Starting up ...\r\n" * 50, 2000), board_of("max30003")))
+    packets = "".join(f"{','.join(map(str, row))}\n" for row in to_counts(PERSON, 250).reshape(-1, 50))
+    jobs["packets"] = partial(hear, replay(packets.encode(), len(packets) / PERSON.seconds))
     capture = SHARED / "field/olimex_nsr.bin"
     if capture.exists():
         jobs["capture"] = partial(hear, replay(capture.read_bytes(), 17 * 125), seconds=5.5, baud=115200)
@@ -106,6 +109,12 @@ def test_bursts_banners_and_bytes_from_before_a_reset(runs, label, name):
     found, heard, _ = runs[label].result()
     assert found.protocol == name
     assert likeness(heard, PERSON) > 0.9
+
+
+def test_long_packets_are_not_taken_for_a_banner(runs):
+    found, heard, _ = runs["packets"].result()
+    assert found.rate_hz == pytest.approx(250, rel=0.05)
+    assert heard.samples[-200:].tobytes() in to_counts(PERSON, 250).astype(float).tobytes()
 
 
 def test_a_real_olimex_capture_replayed_with_its_stale_frames_and_filler(runs, shared):

@@ -38,7 +38,7 @@ def stated_rate_hz(header: str) -> float | None:
 def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
     """The last row of words above the numbers, with the units where they have a row of their own."""
     width, last = len(layout.fields), layout.numeric[-1]
-    gaps = {each.gap for each in layout.fields[:-1]} - {ARROW}
+    gaps = {each.gap for each in layout.fields[:-1]} - {ARROW, ""}
     units: list[str] = []
     for line in reversed(preamble):
         cells = _split_names(_LABELS.sub("", line), gaps, layout.separators)
@@ -61,6 +61,16 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
             return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
         units = cells
     return units
+
+
+def names_channels(top: Sequence[str], layout: Layout) -> bool:
+    """Whether what looks like a packet has names that differ in more than a number, as `filtered,raw` do."""
+    assert layout.packet
+    at, size = layout.packet
+    rows = (re.split(f"[{layout.separators}]", line) for line in top[:100] if re.match(r"\W*[^\W\d]", line))
+    packets = (cells[at : at + size] for cells in rows if len(cells) == len(layout.fields) + size - 1)
+    stems = ({re.sub(r"[\W\d]", "", cell) for cell in cells} for cells in packets)
+    return any(len(each) == size and "" not in each for each in stems) and not any(layout.names)
 
 
 def has_too_few_names(preamble: Sequence[str], layout: Layout) -> bool:

@@ -12,7 +12,13 @@ from edge_auth_bridge.channels.names import is_recording_name
 from edge_auth_bridge.errors import FileError
 from edge_auth_bridge.files import limits
 from edge_auth_bridge.files.contents import Contents, Options
-from edge_auth_bridge.files.table.header import find_names, has_too_few_names, is_heading, stated_rate_hz
+from edge_auth_bridge.files.table.header import (
+    find_names,
+    has_too_few_names,
+    is_heading,
+    names_channels,
+    stated_rate_hz,
+)
 from edge_auth_bridge.files.table.recordings import Start, choose_recording
 from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text.commas import has_decimal_commas, splits_numbers
@@ -193,6 +199,8 @@ def _find_layout(sample: Sequence[str], top: Sequence[str], separators: str | No
         separators = SEPARATORS if is_parted else SEPARATORS.replace(",", "")
     # A log of nothing but lead-off marks is a recording all the same.
     layout = learn(sample or ["!"], separators)
+    if layout and layout.packet and names_channels(top, layout):
+        layout = learn(sample, separators, packets=False)
     if layout is None or not layout.numeric:
         raise FileError(_NO_NUMBERS)
     if "," in separators and not layout.packet and splits_numbers(sample):
