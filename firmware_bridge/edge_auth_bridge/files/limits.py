@@ -12,7 +12,7 @@ from edge_auth_bridge.recording import Floats
 MAX_BYTES = 200_000_000
 MAX_SAMPLES = 10_000_000
 # A longer signal is held in single precision, which keeps all 24 bits of a converter in half the memory.
-_MOST_DOUBLES = 3_700_000
+_MOST_DOUBLES = 4_000_000
 
 _ADVICE = "Cut it down: a minute of signal is enough."
 
