@@ -1,6 +1,7 @@
 """Finding a port's baud, protocol and pace: by listening first, and by commands only where it is silent."""
 
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -23,6 +24,7 @@ _TRY_S = 0.2
 # Text that is no reading is forgotten beyond this, so that it cannot outweigh the readings that follow.
 _BANNER_BYTES = 500
 _JUDGED_BYTES = 2048
+_FEW_LINES = 8
 _SILENCE_S = 0.7
 _STREAM_ENDED_S = 1.5
 # Opening the port resets an Arduino, which then hears and says nothing for this long.
@@ -148,14 +150,16 @@ class Detection:
 
     def _judge_baud(self, recent: bytes) -> None:
         port = self._link.port
-        if b"\n" in recent and len(recent.translate(None, _TEXT_BYTES)) < 0.1 * len(recent):
+        has_lines = b"\n" in recent or len(re.findall(rb"\d\d[,; \t\r]", recent)) > len(recent) / 10 > 5
+        if has_lines and len(recent.translate(None, _TEXT_BYTES)) < 0.1 * len(recent):
             # Legible text means the right baud, and a banner may be followed by readings.
             line = max(recent.splitlines(), key=len)[:60].decode("ascii", "replace")
             self._complaint = (
                 f"{port} sends text such as {line!r}, but no {self._sought()} readings. "
-                "Check that it is the sensor's port, and that the sketch prints one number a line."
+                "Check that it is the sensor's port, and that the sketch prints one number a line, with println."
             )
-            if len(recent) >= _BANNER_BYTES:
+            # A few long lines may be packets of samples, which are only known once their form has come again.
+            if len(recent) >= (_BANNER_BYTES if recent.count(b"\n") > _FEW_LINES else _JUDGED_BYTES):
                 self._heard.clear()
             return
         self._complaint = (

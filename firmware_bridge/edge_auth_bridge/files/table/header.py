@@ -8,14 +8,21 @@ from edge_auth_bridge.channels.names import named_signal
 from edge_auth_bridge.text.fields import ARROW
 from edge_auth_bridge.text.layout import Layout
 
+# A bare `Rate: 104` is more likely the heart's.
 _RATE = re.compile(
-    r"(?:(?<![a-z])(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|fs|srate)|^\W{0,4}(?:rate|frequency))"
-    r"""(?:[ _(\[]{0,2}(?P<named>k?hz)[)\]]?)?[ \t:=,;"']{1,8}"""
+    r"(?P<other>\b(?:ppg|acc|gyro|imu|eda|gsr|resp|audio)[a-z]*[ _])?"
+    r"(?:(?<![a-z])(?:sampl(?:e|ing)[ _-]?(?:rate|freq(?:uency)?)|rate(?=_hz)|(?<!adc )fs|srate|sfreq)"
+    r"|abtast(?:rate|frequenz)|de muestreo|échantillonnage"
+    r"|^\W{0,4}(?:rate(?=.*hz|\W+(?:100|12[058]|130|[2-9]\d\d|\d{4})\b)|frequency))"
+    r"""(?:[ _(\[]{0,2}(?:(?P<named>k?hz)|sps|samples/s(?:ec)?|is)[)\]]?)?[ \t:=,;"']{1,8}"""
     r"(?P<whole>\d{1,6})(?:(?P<mark>[.,' ])(?P<fraction>(?<![' ])\d+|\d{3}\b)(?:[.,](?P<rest>\d+))?)?"
-    r"(?P<exponent>e\+?\d\d?)? ?(?P<unit>khz|m?s\b|bpm)?",
+    r"(?P<exponent>e\+?\d\d?)? ?(?P<unit>khz|m?[sv]\b|bpm|(?:hz )?\(?(?:low|high|band|notch|cut|mains))?",
     re.IGNORECASE | re.MULTILINE,
 )
-_UNIT = re.compile(r"[\[(']?(?:[mnuµμ]?[sv]|sec(?:onds)?|counts|adc|[hms:.]{4,}|units?|-|)[\])']?", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[\[(']?(?:[\d.]+ )?(?:[mnuµμ]?[sv]|m?sec(?:onds)?|no_units|counts|adc|[hms:.]{4,}|units?|-|)[\])']?",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[-+]?[\d.,:]+")
 # As BioSPPy and its kin write it.
 _LABELS = re.compile(r"^\W*(?:labels|columns) ?:=? *", re.IGNORECASE)
@@ -23,7 +30,7 @@ _LABELS = re.compile(r"^\W*(?:labels|columns) ?:=? *", re.IGNORECASE)
 
 def stated_rate_hz(header: str) -> float | None:
     """The rate in a line such as `Sample rate: 250 Hz` or `# fs=360`. Of several, that of the ECG, or else none."""
-    found = [(_hertz(rate), line) for line in header.split("\n") for rate in _RATE.finditer(line)]
+    found = [(_hertz(rate), line) for line in header.split("\n") for rate in _RATE.finditer(line) if not rate["other"]]
     rates_hz = {hz for hz, line in found if hz and re.search("e[ck]g", line, re.I)} or {hz for hz, _ in found if hz}
     return rates_hz.pop() if len(rates_hz) == 1 else None
 
@@ -31,7 +38,7 @@ def stated_rate_hz(header: str) -> float | None:
 def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
     """The last row of words above the numbers, with the units where they have a row of their own."""
     width, last = len(layout.fields), layout.numeric[-1]
-    gaps = {each.gap for each in layout.fields[:-1]} - {ARROW}
+    gaps = {each.gap for each in layout.fields[:-1]} - {ARROW, ""}
     units: list[str] = []
     for line in reversed(preamble):
         cells = _split_names(_LABELS.sub("", line), gaps, layout.separators)
@@ -46,11 +53,24 @@ def find_names(preamble: Sequence[str], layout: Layout) -> list[str]:
             continue
         if any(_NUMBER.fullmatch(cells[at]) for at in layout.numeric):
             continue
+        # Above a single column, `Start time: 10:00` or `Leads off!` is no name.
+        if width == 1 and named_signal(cells[:1]) is None and re.search(r"(?i)time|lead|contact|[:=!]", cells[0]):
+            continue
         if units or not all(_UNIT.fullmatch(cell) for cell in cells):
             units += [""] * len(cells)
             return [f"{name} ({unit})" if unit else name for name, unit in zip(cells, units, strict=False)]
         units = cells
     return units
+
+
+def names_channels(top: Sequence[str], layout: Layout) -> bool:
+    """Whether what looks like a packet has names that differ in more than a number, as `filtered,raw` do."""
+    assert layout.packet
+    at, size = layout.packet
+    rows = (re.split(f"[{layout.separators}]", line) for line in top[:100] if re.match(r"\W*[^\W\d]", line))
+    packets = (cells[at : at + size] for cells in rows if len(cells) == len(layout.fields) + size - 1)
+    stems = ({re.sub(r"[\W\d]", "", cell) for cell in cells} for cells in packets)
+    return any(len(each) == size and "" not in each for each in stems) and not any(layout.names)
 
 
 def has_too_few_names(preamble: Sequence[str], layout: Layout) -> bool:
