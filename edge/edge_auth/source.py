@@ -109,9 +109,9 @@ def as_recording(signal: object) -> "Recording":
         samples = np.empty((), object)
     if samples.dtype.kind not in "iuf" or not (samples.ndim == 1 or (samples.ndim == 2 and 1 in samples.shape)):
         raise UsageError("A Recording's samples are the numbers of one channel, with NaN for no contact.")
-    samples = (samples if samples.dtype == np.float32 else samples.astype(np.float64, copy=False)).reshape(-1)
+    samples = samples.reshape(-1)
     # The caller may use its buffer again, so chunks are copied. A long recording is too large to copy for nothing.
     extremes = np.fmin.reduce(samples, initial=0), np.fmax.reduce(samples, initial=0)
-    if len(samples) <= _LONGEST_CHUNK or np.isinf(extremes).any():
-        samples = np.where(np.isinf(samples), np.nan, samples)
+    if len(samples) <= _LONGEST_CHUNK or samples.dtype.kind != "f" or np.isinf(extremes).any():
+        samples = np.where(np.isinf(samples), np.nan, samples.astype(np.float64, copy=False))
     return replace(signal, samples=samples, rate_hz=float(rate_hz))

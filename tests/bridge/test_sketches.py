@@ -103,3 +103,13 @@ def test_packets_under_mains_hum(both, size):
     counts = COUNTS + np.rint(60 * np.sin(2 * np.pi * np.arange(len(COUNTS)) / 5 + 1)).astype(int)
     for samples in both("".join(f"{','.join(map(str, row))}\n" for row in counts.reshape(-1, size))):
         assert_array_equal(samples, counts)
+
+
+@pytest.mark.parametrize("flags", ["", "|np"])
+def test_teleplot_may_put_several_points_in_a_line(tmp_path, flags):
+    points = printed("{ms}:{v}", start=1000).split()
+    data = "".join(f">ecg:{';'.join(points[at : at + 5])}{flags}\r\n" for at in range(0, len(points), 5)).encode()
+    (tmp_path / "log").write_bytes(data)
+    assert_array_equal(read_recording(tmp_path / "log").samples, COUNTS)
+    assert recognise(data[:2048], [LINES])
+    assert_array_equal(LineDecoder().feed(b"\n" + data).rows[:, 0], COUNTS)

@@ -81,5 +81,5 @@ class Tally:
             return self._latest[Problem.HIDDEN_HEART]
         lasting = [(problem, count) for problem, count in self._counts.most_common() if problem and problem.lasts]
         refused = sum(count for _, count in lasting)
-        tolerated = max(self._sure, _LASTING_SHARE * (refused + self._counts[None]))
-        return self._latest[lasting[0][0]] if refused > tolerated else None
+        is_often = refused > self._sure and refused >= _LASTING_SHARE * (refused + self._counts[None])
+        return self._latest[lasting[0][0]] if is_often else None

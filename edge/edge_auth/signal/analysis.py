@@ -90,7 +90,7 @@ def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = Non
         blank = np.zeros(round(recording.seconds * RATE_HZ))
         return Analysis(_why_so_little(recording, contact_share), contact_share, blank)
 
-    samples = contact.fill_gaps(recording.samples, gaps)
+    samples = contact.fill_gaps(recording.samples.astype(np.float64, copy=False), gaps)  # a long file holds singles
     unclipped = restore_peaks(samples, recording.rate_hz)
     filtered = band_pass(unclipped.samples, recording.rate_hz)
     trace = filtered.trace

@@ -12,7 +12,7 @@ from edge_auth.signal.beats import find_beats, usual_interval
 from edge_auth.signal.filters import RATE_HZ, band_pass
 from edge_auth_bridge.recording import Floats
 
-_FEWEST_BEATS, _FEWEST_HIDDEN = 4, 3
+_FEWEST_BEATS = 4
 _SLIP, _HALF_QRS = 2, 12  # samples
 _LEAST_LIKENESS = 0.8
 # Slopes over levels. The P waves under a pacemaker have a pace of their own too, but are blunter than any QRS.
@@ -30,7 +30,7 @@ def hides_a_heart(trace: Floats, beat: MeanBeat) -> bool:
     found = find_beats(rest.qrs_energy)
     apart = found[np.abs(start + found[:, None] - beat.beats).min(axis=1) > _HALF_QRS]
     hidden = mean_beat(rest, apart, np.ones(len(rest.qrs_energy), bool))
-    if not hidden or len(hidden.beats) < _FEWEST_HIDDEN or hidden.likeness < _LEAST_LIKENESS:
+    if not hidden or len(hidden.beats) < _FEWEST_BEATS or hidden.likeness < _LEAST_LIKENESS:
         return False
     return bool(np.diff(hidden.shape[QRS]).std() > _LEAST_SHARPNESS * hidden.shape[QRS].std())
 

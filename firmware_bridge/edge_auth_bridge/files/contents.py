@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from edge_auth_bridge.errors import FileError
-from edge_auth_bridge.text.numbers import COLOURS, TYPOGRAPHY
+from edge_auth_bridge.text.numbers import TYPOGRAPHY
 
 _HEAD_BYTES = 16_384
 _PIECE_BYTES = 65_536
@@ -52,8 +52,6 @@ class Contents:
         rest = ""
         for text, following in pairwise(chain(self.texts(start), [None])):
             text = rest[:_PIECE_BYTES] + (text or "")
-            if "\x1b" in text:
-                text = re.sub(COLOURS, "", text)
             for sign, cuts in _JSON_ITEMS.items():
                 text = re.sub(cuts, "\n", text) if sign[0] in text and re.search(sign[1], text) else text
             if following is None:

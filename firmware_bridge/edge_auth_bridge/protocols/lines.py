@@ -13,10 +13,9 @@ from edge_auth_bridge.channels.waveform import goes_one_way
 from edge_auth_bridge.protocols.base import Block, Decoder, Protocol, stack, to_counts
 from edge_auth_bridge.protocols.timing import LONGEST_GAP_SAMPLES, SPARKFUN_BAUD, UNKNOWN_GAP_SAMPLES, Grid
 from edge_auth_bridge.recording import Floats
-from edge_auth_bridge.text.fields import SEPARATORS, Holds, Line, split
+from edge_auth_bridge.text.fields import SEPARATORS, Holds, Line, split, undressed
 from edge_auth_bridge.text.layout import Layout
 from edge_auth_bridge.text.learning import learn, skeleton
-from edge_auth_bridge.text.numbers import COLOURS
 
 _LONGEST_LINE = 1000
 # So many readings in a row must miss the known layout before another is learnt from them.
@@ -66,7 +65,12 @@ class LineDecoder(Decoder):
             lines[0], sizes[0] = self._tail + lines[0], sizes[0] + self._tail_bytes
             self._tail, self._tail_bytes = b"", 0
             texts = [line.strip().decode(errors="replace") if len(line) <= _LONGEST_LINE else "?" for line in lines]
-            texts = [re.sub(COLOURS, "", text) if "\x1b" in text else text for text in texts]
+            if undressed(whole := "\n".join(texts)) != whole:
+                parts = [undressed(text).split("\n") for text in texts]
+                sizes = [
+                    (size + at) // len(own) for size, own in zip(sizes, parts, strict=True) for at in range(len(own))
+                ]
+                texts = [text for own in parts for text in own]
             # Few enough at a time that a change of layout costs little.
             for start in range(0, len(texts), _BATCH_LINES):
                 self._take(texts[start : start + _BATCH_LINES], sizes[start : start + _BATCH_LINES])

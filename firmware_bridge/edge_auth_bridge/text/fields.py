@@ -106,6 +106,16 @@ def _framed(line: str) -> list[Field]:
     return [Field(*each, Holds.NUMBER) for each in parts]
 
 
+def undressed(text: str) -> str:
+    """Without the colours of a log, and with each point of Teleplot's `>ecg:4:512;8:514` on a line of its own."""
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
+    if ";" in text and ">" in text:
+        points = rf"(?m)^(>[^:;\n]+:)(\d+:{_PLAIN}(?:;\d+:{_PLAIN})+);?([§|].*)?$"
+        text = re.sub(points, lambda line: "\n".join(line[1] + each for each in line[2].split(";")), text)
+    return text
+
+
 def kind_of_odd(line: str) -> Line:
     """Of a line that does not fit the layout."""
     line = re.sub(_MONITOR_STAMP, "", line).strip(" \t\0")

@@ -10,8 +10,6 @@ from edge_auth_bridge.recording import Floats
 
 # Typographic minus signs and the Arabic decimal mark; then thousands spaces and marks of direction, which go.
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u066b", "--.", "\u00a0\u202f\u066c\u2019\u200e\u200f\u061c\ufeff")
-# ESP-IDF and others colour their logs.
-COLOURS = r"\x1b\[[\d;]*m"
 # What programs write in place of a number that they lack.
 MISSING = r"!|[-+]?(?:nan|inf)|ovf|null|none|#?n/?a|err(?:or)?|--+"
 

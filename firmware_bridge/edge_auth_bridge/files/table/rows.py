@@ -22,7 +22,7 @@ from edge_auth_bridge.files.table.header import (
 from edge_auth_bridge.files.table.recordings import Start, choose_recording
 from edge_auth_bridge.recording import Floats
 from edge_auth_bridge.text.commas import has_decimal_commas, splits_numbers
-from edge_auth_bridge.text.fields import ARROW, SEPARATORS, Holds, Line
+from edge_auth_bridge.text.fields import ARROW, SEPARATORS, Holds, Line, undressed
 from edge_auth_bridge.text.layout import Layout, Rows
 from edge_auth_bridge.text.learning import learn
 from edge_auth_bridge.text.numbers import decimal_mark
@@ -130,7 +130,7 @@ class Table:
 
     def _blocks(self, start: int = 0, skip: int = 0) -> Iterator[list[str]]:
         for block in self._contents.blocks(start):
-            lines = self._tidy(block).split("\n")
+            lines = self._tidy(undressed(block)).split("\n")
             yield lines[skip:]
             skip = max(0, skip - len(lines))
 
@@ -139,7 +139,7 @@ class Table:
         size = self._contents.size
         starts = [size * eighth // 8 for eighth in (4, 2, 6, 0, 1, 3, 5, 7)] if size > _SURVEY_BYTES else [0]
         start = min(max(starts, key=self._variety), max(0, size - _SURVEY_BYTES))
-        text = self._tidy("\n".join(islice(self._contents.blocks(start), _SURVEY_BLOCKS)))
+        text = self._tidy(undressed("\n".join(islice(self._contents.blocks(start), _SURVEY_BLOCKS))))
         if "!" in text or "#" in text or "\n \n" in text:
             text = re.sub(r"^(?:!.*|#(?!\d+$).*| +)$", "", text, flags=re.MULTILINE)
         lines = list(filter(None, text.split("\n")))[bool(start) :]
