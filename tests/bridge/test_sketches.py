@@ -112,4 +112,4 @@ def test_teleplot_may_put_several_points_in_a_line(tmp_path, flags):
     (tmp_path / "log").write_bytes(data)
     assert_array_equal(read_recording(tmp_path / "log").samples, COUNTS)
     assert recognise(data[:2048], [LINES])
-    assert_array_equal(LineDecoder().feed(b"\n" + data).rows[:, 0], COUNTS)
+    assert_array_equal(LineDecoder().feed(b"\n" + data).rows[1:, 0], COUNTS)

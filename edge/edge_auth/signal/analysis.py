@@ -81,7 +81,7 @@ def check_rate(rate_hz: float) -> None:
 
 
 def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = None) -> Analysis:
-    """A poor signal is reported in `problem`, never raised. `gate` takes the place of the shipped network."""
+    """A poor signal is reported in `problem`, never raised. With `gate`, that alone says what is a heartbeat."""
     check_rate(recording.rate_hz)
     gaps = contact.find_gaps(recording)
     contact_share = 1 - np.count_nonzero(gaps) / max(1, len(gaps))
@@ -113,7 +113,7 @@ def analyse(recording: Recording, gate: Callable[[Floats], Opinion] | None = Non
             problem = Problem.CLIPPED
         if problem is None and recording.rate_hz < FOLDING_RATE_HZ and hum_ratio > _MOST_FOLDED_HUM:
             problem = Problem.FOLDED_HUM
-        if problem is None and hides_a_heart(trace, beat):
+        if problem is None and not gate and hides_a_heart(trace, beat):
             problem = Problem.HIDDEN_HEART
         if problem is None:
             heart_rate_bpm, clean_s = 60 / interval_s, min(contact_s, (len(beat.beats) + 1) * interval_s)
