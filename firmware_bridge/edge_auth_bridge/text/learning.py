@@ -191,7 +191,7 @@ def _unpredicted(values: Floats) -> Floats:
     """What the best linear prediction from the last few values leaves."""
     windows = np.lib.stride_tricks.sliding_window_view(values, _LAGS + 1)
     past, present = windows[:, :-1], windows[:, -1]
-    return np.asarray(present - past @ np.linalg.lstsq(past.T @ past, past.T @ present)[0])
+    return np.asarray(present - past @ np.linalg.lstsq(past.T @ past, past.T @ present, rcond=None)[0])
 
 
 def _size(steps: Floats) -> Floats:
