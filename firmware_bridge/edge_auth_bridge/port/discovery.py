@@ -1,13 +1,11 @@
 """The ports that might have a sensor on them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge_auth_bridge.errors import SensorError
+from edge_auth_bridge.relay import is_relay
 
-# A door's set-up makes this link. The search for a sensor's protocol sends bytes, which could switch the relay.
-RELAY_LINK = Path("/dev/edge-auth-relay")
 # These names stay the same when a replugged board comes back under another number.
 _STABLE_NAMES = Path("/dev/serial/by-id")
 # Adapters of one make that have one of these share their link by id. The link by path stays with the USB socket.
@@ -36,10 +34,6 @@ def find_ports() -> list[Candidate]:
         for port in sorted(comports())
         if (port.vid is not None or port.name.startswith("rfcomm")) and not is_relay(port.device)
     ]
-
-
-def is_relay(port: str) -> bool:
-    return os.path.realpath(port) == os.path.realpath(RELAY_LINK)
 
 
 def only_port() -> str:

@@ -9,12 +9,13 @@ import numpy as np
 
 from edge_auth_bridge.errors import SensorError
 from edge_auth_bridge.port.detection import Detection, Stream, bauds_to_try
-from edge_auth_bridge.port.discovery import is_relay, only_port
+from edge_auth_bridge.port.discovery import only_port
 from edge_auth_bridge.port.follower import ChannelFollower
 from edge_auth_bridge.port.link import Link
 from edge_auth_bridge.port.memory import Remembered, recall, remember
 from edge_auth_bridge.protocols.table import select
 from edge_auth_bridge.recording import FASTEST_RATE_HZ, Floats, Recording
+from edge_auth_bridge.relay import is_relay
 
 # Signal that nobody has read for this long may be that of somebody who has left.
 _STALE_S = 3.0

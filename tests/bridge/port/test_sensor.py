@@ -14,7 +14,7 @@ from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
 from edge_auth_bridge.errors import SensorError
-from edge_auth_bridge.port import discovery, memory, open_sensor
+from edge_auth_bridge.port import memory, open_sensor
 from edge_auth_bridge.port.memory import Remembered, recall, remember
 from edge_auth_bridge.simulator.person import simulate
 from edge_auth_bridge.simulator.terminal import SimulatedSensor
@@ -167,8 +167,8 @@ def test_without_a_port_none_or_several_are_reported(monkeypatch, devices, messa
 
 
 def test_a_doors_relay_is_never_taken_for_the_sensor(monkeypatch, tmp_path):
-    monkeypatch.setattr(discovery, "RELAY_LINK", tmp_path / "link")
-    discovery.RELAY_LINK.symlink_to(relay := str(tmp_path / "ttyUSB0"))
+    monkeypatch.setattr("edge_auth_bridge.relay.RELAY_LINK", link := tmp_path / "link")
+    link.symlink_to(relay := str(tmp_path / "ttyUSB0"))
     plug_in(monkeypatch, relay)
     for port, message in ((None, "No sensor"), (relay, "door's relay")):
         with pytest.raises(SensorError, match=message):

@@ -1,6 +1,8 @@
 """The door under systemd, when it cannot start in full."""
 
+import os
 import socket
+import subprocess
 import sys
 import threading
 
@@ -61,6 +63,20 @@ def test_the_exit_button_works_and_nothing_else_opens(chip, rig, start_under_sys
     with pytest.raises(EdgeAuthError, match="Only the exit button"):
         auth.unlock()
     rig.assert_stayed_locked()
+
+
+def test_a_new_process_needs_no_numpy_for_the_way_out_or_to_relock(rig, tmp_path):
+    program = "import sys; sys.modules['numpy'] = None; from edge_auth.cli.main import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "door", "--config", rig.config, "--store", rig.store]
+    subprocess.run([*command, "--relock"], check=True)
+    assert rig.relay.next_order(PATIENCE_S) is False
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(notify := str(tmp_path / "notify"))
+        systemd.settimeout(PATIENCE_S)
+        door = rig.enter_context(subprocess.Popen(command, env=os.environ | {"NOTIFY_SOCKET": notify}))
+        rig.callback(door.kill)
+        assert b"numpy" in systemd.recv(4096)
+        assert systemd.recv(4096) == b"READY=1"
 
 
 def test_without_its_file_it_stays_up_and_moves_nothing(rig, start_under_systemd):

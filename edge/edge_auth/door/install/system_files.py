@@ -8,7 +8,7 @@ from pathlib import Path
 from edge_auth.door.config.tables import DoorConfig, KeyboardInput, UsbRelayLock
 from edge_auth.door.hardware.port_names import is_stable
 from edge_auth.store.location import SYSTEM_HOME, SYSTEM_STORE
-from edge_auth_bridge.port.discovery import RELAY_LINK
+from edge_auth_bridge.relay import RELAY_LINK
 
 USER = "edge-auth"
 UNIT_NAME = "edge-auth-door.service"
