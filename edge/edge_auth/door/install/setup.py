@@ -143,6 +143,8 @@ def door_commands(config: DoorConfig) -> list[str]:
         f"systemd-sysusers {USER_FILE}",
         f"chgrp {USER} {CONFIG_FILE}",
         f"chown -R {USER}: {SYSTEM_HOME}",
+        # udev may have read the rule before its groups were made, and reloads only a file that has changed since.
+        f"touch {RULES_FILE}",
         "udevadm control --reload",
         "udevadm trigger --settle --subsystem-match=tty --subsystem-match=gpio",
         *(f"udevadm trigger --settle {shlex.quote(str(device))}" for device in holders),
