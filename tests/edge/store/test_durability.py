@@ -10,7 +10,7 @@ import pytest
 from edge_auth import EdgeAuth, StoreError
 from edge_auth.store import database
 from tests.edge.store import kills
-from tests.edge.store.support import ALICE, dump, recording, require
+from tests.edge.store.support import ALICE, BOB, dump, recording, require, stranger
 
 ROOT = Path(__file__).parents[3]
 
@@ -85,9 +85,9 @@ def test_two_writers_lose_nothing(folder):
 
 
 def test_first_enrolments_at_once_make_one_store_and_one_recovery_key(tmp_path):
-    auth, signal = EdgeAuth(tmp_path / "new"), recording(ALICE)
+    auth, signals = EdgeAuth(tmp_path / "new"), [recording(person) for person in (ALICE, BOB, stranger())]
     with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda name: auth.enroll(name, signal), "abc"))
+        results = list(pool.map(auth.enroll, "abc", signals))
     assert [person.name for person in auth.people()] == ["a", "b", "c"]
     assert sum(result.recovery_key is not None for result in results) == 1
 
