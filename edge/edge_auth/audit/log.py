@@ -300,6 +300,8 @@ class AuditLog:
         mark, is_new = self._anchor.read(), _is_empty(database)
         had_anchor = not is_new and self._header(database).version == FORMAT_VERSION
         header, findings = self._current_header(database, mark), [Note(Event.LOG_STARTED)] if is_new else []
+        if mark is None and is_new:  # before the commit, or the next writer might find a log without an anchor
+            self._anchor.advance(header.mark)
         if mark is None and had_anchor and self._anchor.advance(header.mark):
             findings.append(Note(Event.ANCHOR_STARTED, detail="there was none, so an older copy would not have shown"))
         if mark and mark.identity != header.mark.identity:

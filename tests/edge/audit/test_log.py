@@ -148,6 +148,20 @@ def test_the_oldest_entries_make_room(folder):
     assert max(sizes[100:]) <= max(sizes[:100])
 
 
+def test_a_writer_that_comes_straight_after_the_first_commit_finds_the_anchor(folder, monkeypatch):
+    first = AuditLog(folder)
+    advance = first._anchor.advance
+
+    def overtaken(mark):
+        if mark.reached:
+            AuditLog(folder).append(Note(Event.UNLOCKED))
+        return advance(mark)
+
+    monkeypatch.setattr(first._anchor, "advance", overtaken)
+    first.append(Note(Event.UNLOCKED))
+    assert [entry.event for entry in first.read().entries] == [Event.LOG_STARTED, Event.UNLOCKED, Event.UNLOCKED]
+
+
 def test_two_writers_lose_nothing(folder):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda number: AuditLog(folder).append(Note(Event.UNLOCKED, str(number))), range(20)))
